@@ -1,0 +1,41 @@
+# Every target installs what it needs into a virtual environment in this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-install lint proto check-proto bench-learning bench-peers bench-paper
+
+demo: .venv/has-test
+	$(BIN)/animat demo
+
+test: .venv/has-test
+	$(BIN)/pytest -n auto
+
+test-install:
+	PYTHON=$(PYTHON) tests/install.sh
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+proto: .venv-proto/ready
+	PATH="$(CURDIR)/.venv-proto/bin:$$PATH" proto/generate.sh
+
+check-proto: proto
+	npx --yes @bufbuild/buf@1.76.0 lint proto
+	git diff --exit-code -- proto/animat_proto
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Animat needs Python 3.11 or later; try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.PRECIOUS: .venv/has-%
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+.venv-proto/ready: proto/requirements.txt
+	$(PYTHON) -m venv .venv-proto
+	.venv-proto/bin/pip install --quiet -r $<
+	touch $@
