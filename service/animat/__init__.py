@@ -1,0 +1,1 @@
+"""Animat: a gRPC service for long-lived learning agents."""

@@ -1,0 +1,3 @@
+from animat.cli.main import main
+
+main()

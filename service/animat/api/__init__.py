@@ -1,0 +1,1 @@
+"""The gRPC server. Handlers decode, call the runtime and encode."""

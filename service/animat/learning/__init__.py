@@ -1,0 +1,1 @@
+"""Bodies, decisions and the learners. NumPy and numba only."""

@@ -1,0 +1,16 @@
+"""The learners, by name."""
+
+from typing import Any
+
+from animat.errors import Invalid, some
+from animat.learning.interface import Learner
+from animat.learning.merge.learner import Merge, Surprise
+
+LEARNERS: dict[str, type[Learner[Any]]] = {learner.name: learner for learner in (Merge, Surprise)}
+DEFAULT_LEARNER = Merge.name
+
+
+def learner_named(name: str) -> type[Learner[Any]]:
+    if name not in LEARNERS:
+        raise Invalid(f"learner: expected one of {some(LEARNERS)}, got {some([name])}")
+    return LEARNERS[name]

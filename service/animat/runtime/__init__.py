@@ -1,0 +1,1 @@
+"""Live animats and their sessions: ticks, group commit, loading and unloading."""

@@ -1,0 +1,281 @@
+"""The rules of a tick that hold for every learner: its checks, its sequence number and its reward.
+
+`admit` changes no session, so a refused tick leaves no trace. `settle` records the ticks that a learner took.
+"""
+
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from animat.learning.body import Body
+from animat.learning.interface import FROM_NEEDS, GOES_ON, NO_ACTION, STATED, TERMINATED, UNREWARDED, Ticks
+from animat.learning.kernels import Array, fold, kernel, set_bit
+
+MAX_REWARD = 1e12  # keeps every sum and square that a learner takes finite
+DEATH_PENALTY = 1.0  # without it, an animat whose needs only decay would learn that dying early pays
+
+# A session's state is an int64 array: these fields, a float64 level per need, then the learner's memory.
+USED_AT, SEQUENCE, DIGEST, ACTION, HAS_LEVELS, LEVELS = range(6)
+
+FLAG, CATEGORY, NUMBER = range(3)
+
+
+class Status(IntEnum):
+    """What has become of a row. Those after REFUSED are refusals that still need their message."""
+
+    PENDING = 0
+    ADMITTED = 1
+    ANSWERED = 2
+    REFUSED = 3
+    WRONG_SEQUENCE = 4
+    OTHER_CONTENT = 5
+    BAD_ENDING = 6
+    BAD_VALUE = 7
+    BAD_NEED = 8
+    BAD_REWARD = 9
+    NO_FEEDBACK = 10
+    NONE_ALLOWED = 11
+
+
+class Columns(NamedTuple):
+    """Ticks as they arrive, and as the journal keeps them. The protocol's PackedTicks gives the format."""
+
+    session_ids: bytes
+    sequences: bytes
+    sensors: bytes
+    values: bytes
+    needs: bytes
+    rewards: bytes
+    allowed: bytes
+    endings: bytes
+
+
+class Layout(NamedTuple):
+    """A body, for kernels."""
+
+    kinds: Array  # [sensor]
+    first: Array  # [sensor + 1]: where its readings begin
+    cuts: Array  # [reading]
+    best: Array  # [need]
+
+
+@lru_cache(maxsize=64)
+def layout_of(body: Body) -> Layout:
+    owners = [reading.sensor for reading in body.readings]
+    return Layout(
+        kinds=np.array(
+            [("flag", "category", "number").index(sensor.kind) for sensor in body.sensors], np.int64
+        ),
+        first=np.searchsorted(owners, np.arange(len(body.sensors) + 1)),
+        cuts=np.array([reading.cut for reading in body.readings], np.float64),
+        best=np.array([need.best for need in body.needs], np.float64),
+    )
+
+
+# Rows of `outcome`: each tick's Status; its action, or the index of what was wrong; the animat's tick count
+# after it, if it was learned from; and a hash of its content.
+STATUS, ANSWER, TICK, CONTENT = range(4)
+
+
+@kernel
+def read_sensors(layout: Layout, present: Array, values: Array, readings: Array) -> int:
+    """Sets a row's readings. Returns the sensor whose value is wrong, or -1."""
+    readings[:] = 0
+    sensors = len(layout.kinds)
+    if len(values) == 0:  # all are flags, so the bits are the readings
+        for byte in range(len(present)):
+            readings[byte >> 3] |= np.int64(present[byte] & ((1 << min(8, sensors - 8 * byte)) - 1)) << 8 * (
+                byte & 7
+            )
+        return -1
+    place = 0
+    for sensor in range(sensors):
+        on, first, last = (
+            present[sensor >> 3] >> (sensor & 7) & 1,
+            layout.first[sensor],
+            layout.first[sensor + 1] - 1,
+        )
+        if layout.kinds[sensor] == FLAG:
+            if on:
+                set_bit(readings, first)
+            continue
+        value = values[place]
+        place += 1
+        if layout.kinds[sensor] == CATEGORY:
+            if on and not (0 <= value <= last - first and value == np.floor(value)):
+                return sensor
+            if on:
+                set_bit(readings, first + int(value))
+        elif not on:
+            set_bit(readings, last)
+        elif not np.isfinite(value):
+            return sensor
+        else:
+            for reading in range(first, last):
+                if value > layout.cuts[reading]:
+                    set_bit(readings, reading)
+    return -1
+
+
+@kernel
+def first_outside(numbers: Array, low: float, high: float) -> int:
+    for place in range(len(numbers)):
+        if not low <= numbers[place] <= high:
+            return place
+    return -1
+
+
+@kernel
+def satisfaction(level: float, best: float) -> float:
+    """1 at the need's best level, and 0 as far from it as a level can be."""
+    return level if best == 1 else 1 - abs(level - best) / max(best, 1 - best)
+
+
+@kernel
+def fold_all(digest: int, column: Array) -> int:
+    for value in column:
+        digest = fold(digest, np.int64(value))  # type: ignore[arg-type]
+    return fold(digest, len(column))
+
+
+@kernel
+def part(column: Array, row: int, rows: int) -> Array:
+    width = len(column) // rows
+    return column[row * width : (row + 1) * width]
+
+
+@kernel
+def admit(
+    layout: Layout, columns: Columns, states: list[Array], rows: Array, ticks: Ticks, outcome: Array
+) -> None:
+    """Decodes the pending rows into `ticks`, and leaves each one admitted, answered as before, or refused."""
+    count = len(ticks.waiting)
+    sequences, endings = np.frombuffer(columns.sequences, np.int64), np.frombuffer(columns.endings, np.uint8)
+    all_sensors, all_allowed = (
+        np.frombuffer(columns.sensors, np.uint8),
+        np.frombuffer(columns.allowed, np.uint8),
+    )
+    all_values, all_needs = (
+        np.frombuffer(columns.values, np.float64),
+        np.frombuffer(columns.needs, np.float64),
+    )
+    all_rewards = np.frombuffer(columns.rewards, np.float64)
+    need_bits, reward_bits = np.frombuffer(columns.needs, np.int64), np.frombuffer(columns.rewards, np.int64)
+
+    for index, row in enumerate(rows):
+        if outcome[STATUS, row] != Status.PENDING:
+            continue
+        state, readings = states[index], ticks.readings[row]
+        needs, rewards, allowed = (
+            part(all_needs, row, count),
+            part(all_rewards, row, count),
+            part(all_allowed, row, count),
+        )
+        ending, starts = endings[row] if len(endings) else GOES_ON, state[ACTION] == NO_ACTION
+        bad_value = read_sensors(
+            layout, part(all_sensors, row, count), part(all_values, row, count), readings
+        )
+        bad_need, bad_reward = first_outside(needs, 0, 1), first_outside(rewards, -MAX_REWARD, MAX_REWARD)
+        any_allowed = False
+        for action in range(ticks.allowed.shape[1]):
+            ticks.allowed[row, action] = len(allowed) == 0 or allowed[action >> 3] >> (action & 7) & 1
+            any_allowed |= ticks.allowed[row, action]
+        content = fold_all(fold_all(ending, readings), allowed)
+        content = fold_all(fold_all(content, part(need_bits, row, count)), part(reward_bits, row, count))
+        resent = sequences[row] == state[SEQUENCE] > 0
+
+        status, answer = Status.ADMITTED, NO_ACTION
+        if not resent and sequences[row] != state[SEQUENCE] + 1:
+            status, answer = Status.WRONG_SEQUENCE, state[SEQUENCE] + 1
+        elif ending > TERMINATED:
+            status = Status.BAD_ENDING
+        elif bad_value >= 0:
+            status, answer = Status.BAD_VALUE, bad_value
+        elif bad_need >= 0:
+            status, answer = Status.BAD_NEED, bad_need
+        elif bad_reward >= 0:
+            status, answer = Status.BAD_REWARD, bad_reward
+        elif resent:
+            status, answer = (
+                Status.ANSWERED if content == state[DIGEST] else Status.OTHER_CONTENT,
+                state[ACTION],
+            )
+        elif not any_allowed and ending != TERMINATED:
+            status = Status.NONE_ALLOWED
+        elif ticks.learns[row] and not starts and len(needs) == 0 and len(rewards) == 0:
+            status = Status.NO_FEEDBACK
+        outcome[STATUS, row], outcome[ANSWER, row], outcome[CONTENT, row] = status, answer, content
+        if status != Status.ADMITTED:
+            continue
+
+        dies = ending == TERMINATED and len(rewards) == 0
+        feedback = (
+            STATED
+            if len(rewards)
+            else FROM_NEEDS
+            if len(needs) and (state[HAS_LEVELS] or dies)
+            else UNREWARDED
+        )
+        earlier = state[LEVELS : LEVELS + ticks.levels.shape[1]].view(np.float64)
+        for need in range(len(earlier)):
+            level = (
+                satisfaction(needs[need], layout.best[need])
+                if len(needs)
+                else 1.0
+                if starts
+                else earlier[need]
+            )
+            ticks.levels[row, need] = level
+            if len(rewards):
+                ticks.rewards[row, need] = rewards[need]
+            elif dies:
+                ticks.rewards[row, need] = -earlier[need] - DEATH_PENALTY
+            else:
+                ticks.rewards[row, need] = level - earlier[need]  # Definition 1
+        ticks.feedback[row] = UNREWARDED if starts else feedback
+        ticks.previous[row], ticks.endings[row], ticks.actions[row] = state[ACTION], ending, NO_ACTION
+        ticks.waiting[row] = True
+
+
+@kernel
+def settle(
+    states: list[Array],
+    clocks: list[Array],
+    rows: Array,
+    ticks: Ticks,
+    outcome: Array,
+    has_needs: bool,
+    now: int,
+) -> tuple[int, int]:
+    """Returns how many rows were learned from, and how many are not answered."""
+    learned, unanswered = 0, len(ticks.waiting)
+    for index, row in enumerate(rows):
+        if outcome[STATUS, row] == Status.ADMITTED and ticks.waiting[row]:
+            outcome[STATUS, row], ticks.waiting[row] = Status.PENDING, False
+        elif outcome[STATUS, row] == Status.ADMITTED:
+            state = states[index]
+            state[USED_AT], state[DIGEST], state[HAS_LEVELS] = now, outcome[CONTENT, row], has_needs
+            state[SEQUENCE] += 1
+            state[ACTION] = ticks.actions[row] if ticks.endings[row] == GOES_ON else NO_ACTION
+            levels = state[LEVELS : LEVELS + ticks.levels.shape[1]].view(np.float64)
+            for need in range(len(levels)):
+                levels[need] = ticks.levels[row, need]
+            outcome[STATUS, row], outcome[ANSWER, row] = Status.ANSWERED, state[ACTION]
+            if ticks.learns[row]:
+                clocks[index][0] += 1
+                outcome[TICK, row] = clocks[index][0]
+                learned += 1
+        unanswered -= outcome[STATUS, row] == Status.ANSWERED
+    return learned, unanswered
+
+
+@kernel
+def gather_states(states: list[Array], rows: Array, learns: Array, out: Array) -> None:
+    """Copies each evaluation session's state, without the time, for its client to keep."""
+    for index, row in enumerate(rows):
+        if not learns[row]:
+            state = states[index]
+            for place in range(SEQUENCE, len(state)):
+                out[row, place - SEQUENCE] = state[place]

@@ -1,0 +1,119 @@
+"""The animats and sessions of a population that are in memory. Animats load on first use."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from animat.errors import Damaged, NotFound, Refusal, some
+from animat.runtime.cohort import Cohort, no_session
+from animat.runtime.ledger import Ledger
+from animat.runtime.live import LiveAnimat, Session
+from animat.storage.database import DATABASE_ERRORS
+
+MAX_BOUND_ROWS = 100_000  # over all remembered cohorts
+
+Result = TypeVar("Result")
+
+
+class Residents:
+    def __init__(self, ledger: Ledger) -> None:
+        self.animats: dict[int, LiveAnimat] = {}
+        # Evaluation sessions stay while their animat is unloaded. Learning sessions are stored with it.
+        self.sessions: dict[int, Session] = {}
+        self.cohorts: dict[bytes, Cohort] = {}  # by their column of session ids
+        self.unrecovered: dict[int, Damaged] = {}  # these must not run without their ticks in the journal
+        self.loading = asyncio.Lock()
+        self._ledger = ledger
+        self._bound_rows = 0
+
+    async def read(self, work: Callable[[], Result]) -> Result:
+        try:
+            return await asyncio.to_thread(work)
+        except DATABASE_ERRORS as error:
+            raise self._ledger.fail(error) from error
+
+    async def animat(self, key: int | str) -> LiveAnimat:
+        """By id or by name."""
+        if (animat := self.animats.get(key)) is None:  # type: ignore[arg-type]
+            async with self.loading:
+                animat = await self.load(key)
+        animat.used_at = time.time()
+        return animat
+
+    async def load(self, key: int | str) -> LiveAnimat:
+        """For a caller that holds `loading`."""
+        store = self._ledger.store
+        record = await self.read(lambda: store.find(key))
+        if record is None:
+            raise NotFound(f"population {store.name!r} has no animat {some([key])}")
+        if record.id in self.unrecovered:
+            raise Damaged(*self.unrecovered[record.id].args)
+        if record.id not in self.animats:
+            self.add(await self.read(lambda: LiveAnimat.load(store, record)))
+        return self.animats[record.id]
+
+    def add(self, animat: LiveAnimat) -> None:
+        self.animats[animat.id] = animat
+        self.sessions |= animat.sessions
+
+    def unload(self, animat: LiveAnimat) -> None:
+        del self.animats[animat.id]
+        for session in [session for session in self.sessions.values() if session.animat_id == animat.id]:
+            self._unbind(session)
+            if session.learns or animat.deleted:
+                del self.sessions[session.id]
+
+    def add_session(self, session: Session) -> None:
+        self.sessions[session.id] = session
+        if session.learns:
+            self.animats[session.animat_id].sessions[session.id] = session
+
+    def remove_session(self, session: Session) -> None:
+        if self.sessions.get(session.id) is session:
+            self._unbind(session)
+            del self.sessions[session.id]
+            if session.learns:
+                del self.animats[session.animat_id].sessions[session.id]
+
+    def _unbind(self, session: Session) -> None:
+        for key in list(session.cohort_keys):
+            members = self.cohorts.pop(key).members
+            self._bound_rows -= len(members)
+            for member, _ in members.values():
+                member.cohort_keys.discard(key)
+
+    async def find_sessions(self, session_ids: list[int]) -> list[tuple[Session, LiveAnimat] | Refusal]:
+        """Each session with its animat, loaded, or why that cannot be had."""
+        damage: Refusal | None = None
+        owners = {self.sessions[key].animat_id for key in session_ids if key in self.sessions}
+        if unknown := [key for key in session_ids if key > 0 and key not in self.sessions]:
+            owners |= await self.read(lambda: self._ledger.store.session_owners(unknown))
+        for owner in sorted(owners):
+            try:
+                await self.animat(owner)
+            except Damaged as error:
+                damage = error
+            except NotFound:
+                pass  # deleted meanwhile
+        found: list[tuple[Session, LiveAnimat] | Refusal] = []
+        for key in session_ids:
+            session = self.sessions.get(key)
+            animat = self.animats.get(session.animat_id) if session else None
+            found.append((session, animat) if session and animat else damage or no_session(key))
+        return found
+
+    async def bind(self, session_ids: bytes) -> Cohort:
+        """The cohort for a column of session ids. It is remembered if every row has a session."""
+        cohort = Cohort(await self.find_sessions(np.frombuffer(session_ids, np.int64).tolist()))
+        if not cohort.refusals and session_ids not in self.cohorts:
+            if self._bound_rows > MAX_BOUND_ROWS:
+                for session in self.sessions.values():
+                    self._unbind(session)
+            self.cohorts[session_ids] = cohort
+            self._bound_rows += len(cohort.members)
+            for session, _ in cohort.members.values():
+                session.cohort_keys.add(session_ids)
+        return cohort
