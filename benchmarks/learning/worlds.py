@@ -1,0 +1,106 @@
+"""Worlds that only the benchmarks use, and the wrapper that turns any observation into flags."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Discrete, MultiBinary
+
+MAZE4 = """
+########
+#..#..F#
+##..#..#
+##.#..##
+#......#
+##.#...#
+#....#.#
+########
+"""
+COMPASS = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
+
+
+class Quiz(gymnasium.Env):
+    """One question per episode: random bits, and a reward of 1 for the answer that `rule` gives."""
+
+    def __init__(self, bits: int, rule: Callable[[np.ndarray], int], answers: int = 2) -> None:
+        self.observation_space, self.action_space = MultiBinary(bits), Discrete(answers)
+        self.rule = rule
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        super().reset(seed=seed)
+        self.bits = self.np_random.integers(2, size=self.observation_space.n, dtype=np.int8)
+        return self.bits, {}
+
+    def step(self, action: int) -> tuple:
+        return self.bits, float(action == self.rule(self.bits)), True, False, {}
+
+
+def multiplexer(address_bits: int) -> Quiz:
+    place_values = 1 << np.arange(address_bits)
+    return Quiz(
+        address_bits + 2**address_bits, lambda bits: bits[address_bits + bits[:address_bits] @ place_values]
+    )
+
+
+class Maze(gymnasium.Env):
+    """A classifier-system maze: eight moves, and each neighbouring cell seen as wall, food or neither."""
+
+    def __init__(self, layout: str) -> None:
+        self.grid = np.array([list(line) for line in layout.split()])
+        self.starts = np.argwhere(self.grid == ".")
+        self.observation_space, self.action_space = MultiBinary(16), Discrete(8)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        super().reset(seed=seed)
+        self.place = self.starts[self.np_random.integers(len(self.starts))]
+        return self._observe(), {}
+
+    def step(self, action: int) -> tuple:
+        ahead = self.place + COMPASS[action]
+        cell = self.grid[tuple(ahead)]
+        if cell == ".":
+            self.place = ahead
+        return self._observe(), float(cell == "F"), bool(cell == "F"), False, {}
+
+    def _observe(self) -> np.ndarray:
+        around = self.grid[tuple((self.place + COMPASS).T)]
+        return np.concatenate([around == "#", around == "F"], dtype=np.int8)
+
+
+class Flags(gymnasium.ObservationWrapper):
+    """Shows a world as the flags that `encode` makes, followed by noise lights, each on a quarter of the time."""
+
+    def __init__(self, env: gymnasium.Env, encode: Callable[[Any], np.ndarray], noise: int = 0) -> None:
+        super().__init__(env)
+        self.encode, self.noise = encode, noise
+        self.lights = np.random.default_rng(0)
+        self.observation_space = MultiBinary(len(encode(env.reset(seed=0)[0])) + noise)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        if seed is not None:
+            self.lights = np.random.default_rng([seed, 1])
+        return super().reset(seed=seed, options=options)
+
+    def observation(self, observation: Any) -> np.ndarray:
+        lights = self.lights.random(self.noise) < 0.25
+        return np.concatenate([self.encode(observation), lights], dtype=np.int8)
+
+
+def one_hot(*sizes: int) -> Callable[[int], np.ndarray]:
+    """Splits a state number into factors of these sizes, and gives each a flag per value."""
+    factors = np.unravel_index(np.arange(np.prod(sizes)), sizes)
+    table = np.hstack([np.eye(size, dtype=bool)[factor] for size, factor in zip(sizes, factors, strict=True)])
+    return table.__getitem__
+
+
+def cut(low: list[float], high: list[float], cuts: int) -> Callable[[np.ndarray], np.ndarray]:
+    """Gives each number a flag per evenly spaced cut point, on when the number is above it."""
+    points = np.linspace(low, high, cuts + 2, axis=1)[:, 1:-1]
+    return lambda numbers: (numbers[:, None] > points).ravel()
+
+
+def minigrid_view(observation: dict) -> np.ndarray:
+    """Twelve flags per visible cell: MiniGrid's eleven object types, and whether a door is shut."""
+    image = observation["image"]
+    return np.concatenate([image[..., :1] == np.arange(11), image[..., 2:] > 0], axis=2).ravel()
