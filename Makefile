@@ -19,6 +19,15 @@ lint: .venv/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench-learning: .venv/has-bench
+	$(BIN)/python -m benchmarks.learning
+
+bench-peers: .venv/has-bench .venv/has-peers
+	$(BIN)/python -m benchmarks.learning.measure_peers
+
+bench-paper: .venv/has-bench .venv/has-peers
+	$(BIN)/python -m benchmarks.paper
+
 proto: .venv-proto/ready
 	PATH="$(CURDIR)/.venv-proto/bin:$$PATH" proto/generate.sh
 

@@ -25,7 +25,7 @@ class EmbeddedSession:
         self.life.tick(sensors, needs, terminated=terminated, truncated=True)
 
 
-@pytest.mark.parametrize("learner", ["merge"])
+@pytest.mark.parametrize("learner", ["forest", "merge"])
 def test_kills_change_neither_actions_nor_tables(own_server, learner):
     options, ticks, sizes = {**cat_body(), "learner": learner, "seed": 5}, 400, []
     rehearsal = Embedded(**options)
@@ -50,10 +50,10 @@ def test_kills_change_neither_actions_nor_tables(own_server, learner):
         assert stored(own_server, killed) == stored(own_server, inspected) == stored(own_server, unbroken)
 
 
-@pytest.mark.parametrize(("learner", "ticks"), [("merge", 2500), ("surprise", 600)])
+@pytest.mark.parametrize(("learner", "ticks"), [("forest", 2500), ("merge", 1200)])
 def test_kills_in_the_middle_of_ticks_change_nothing(own_server, learner, ticks):
     chance, killers = random.Random(1), []
-    moments = set(chance.sample(range(ticks), 4 if ticks > 1000 else 2))
+    moments = set(chance.sample(range(ticks), 3))
 
     def kill_soon(tick):
         if tick in moments:

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 from typing import Protocol
 
 import gymnasium
 import numpy as np
 
 from benchmarks.learning.tasks import Task
+from benchmarks.reporting import RESULTS
 
 SEEDS = [1, 2, 3, 4, 5]
-RESULTS = Path(__file__).parent.parent / "results"
 PEER_RESULTS = RESULTS / "peers"
 SIDE_BY_SIDE = 50  # evaluation episodes that run at once, so that an agent can decide for them together
 

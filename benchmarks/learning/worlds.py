@@ -68,6 +68,33 @@ class Maze(gymnasium.Env):
         return np.concatenate([around == "#", around == "F"], dtype=np.int8)
 
 
+class TwoParts(gymnasium.Env):
+    """One body in two places: the cat's world or, while `away`, a maze. Each leaves the other's sensors off."""
+
+    def __init__(self, away: bool = False) -> None:
+        self.away = away
+        self.home = gymnasium.make("animat_client.worlds:animat/Cat-v0", mortal=False)
+        self.maze = gymnasium.wrappers.TimeLimit(Maze(MAZE4), 50)
+        self.observation_space, self.action_space = MultiBinary(39 + 16), Discrete(5)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        self.part = self.maze if self.away else self.home
+        if seed is not None:
+            self.home.reset(seed=seed)
+            self.maze.reset(seed=seed)
+        return self._observe(self.part.reset()[0]), {}
+
+    def step(self, action: int) -> tuple:
+        # In the maze, the four moves go along the compass and the fifth action goes north-east.
+        flags, *outcome = self.part.step([0, 4, 6, 2, 1][action] if self.part is self.maze else action)
+        return self._observe(flags), *outcome
+
+    def _observe(self, flags: np.ndarray) -> np.ndarray:
+        observation = np.zeros(self.observation_space.n, np.int8)
+        observation[slice(39, None) if self.part is self.maze else slice(39)] = flags
+        return observation
+
+
 class Flags(gymnasium.ObservationWrapper):
     """Shows a world as the flags that `encode` makes, followed by noise lights, each on a quarter of the time."""
 

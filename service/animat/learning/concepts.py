@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.kernels import Array
-from animat.learning.tables import Rows, Table, Tables, indices, objects, require
+from animat.learning.tables import Rows, Table, Tables, indices, objects, or_null, require
 
 ALWAYS = "always"  # the text of the concept with no parts
 
@@ -47,7 +47,7 @@ class Values(NamedTuple):
 
 def concept_rows(texts: Sequence[str], parents: Array) -> Rows:
     """`parents` has two columns, with -1 for none."""
-    first, second = np.where(parents < 0, None, parents).T  # type: ignore[call-overload]
+    first, second = or_null(parents).T
     return {
         "id": np.arange(len(texts)),
         "text": objects(list(texts)),

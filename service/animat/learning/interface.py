@@ -16,6 +16,7 @@ from animat.learning.tables import Table, Tables
 GOES_ON, TRUNCATED, TERMINATED = range(3)
 UNREWARDED, STATED, FROM_NEEDS = range(3)
 NO_ACTION = -1
+DEATH_PENALTY = 1.0  # without it, an animat whose needs only decay would learn that dying early pays
 
 
 class Ticks(NamedTuple):

@@ -71,6 +71,13 @@ def words_for(bits: int) -> int:
     return max(1, -(-bits // 64))
 
 
+def pack_bits(booleans: Array) -> Array:
+    """A bit set along the last axis."""
+    packed = np.zeros((*booleans.shape[:-1], 8 * words_for(booleans.shape[-1])), np.uint8)
+    packed[..., : -(-booleans.shape[-1] // 8)] = np.packbits(booleans, axis=-1, bitorder="little")
+    return packed.view(np.int64)
+
+
 def unpack_bits(words: Array) -> Array:
     """One boolean per bit, along the last axis."""
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=-1, bitorder="little").view(bool)

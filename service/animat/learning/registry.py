@@ -3,11 +3,12 @@
 from typing import Any
 
 from animat.errors import Invalid, some
+from animat.learning.forest.learner import Forest
 from animat.learning.interface import Learner
 from animat.learning.merge.learner import Merge, Surprise
 
-LEARNERS: dict[str, type[Learner[Any]]] = {learner.name: learner for learner in (Merge, Surprise)}
-DEFAULT_LEARNER = Merge.name
+LEARNERS: dict[str, type[Learner[Any]]] = {learner.name: learner for learner in (Forest, Merge, Surprise)}
+DEFAULT_LEARNER = Forest.name
 
 
 def learner_named(name: str) -> type[Learner[Any]]:

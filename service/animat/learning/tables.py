@@ -30,6 +30,13 @@ def objects(items: Sequence[object]) -> Array:
     return column
 
 
+def or_null(ids: Array) -> Array:
+    """A column of ids, with NULL in place of -1."""
+    column = ids.astype(object)
+    column[ids < 0] = None
+    return column
+
+
 def indices(rows: Rows, column: str, count: int) -> Array:
     """A column that kernels will index with. They check no bounds, and rows can be edited by hand."""
     values = rows[column].astype(np.int64)

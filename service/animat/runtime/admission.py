@@ -10,11 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.body import Body
-from animat.learning.interface import FROM_NEEDS, GOES_ON, NO_ACTION, STATED, TERMINATED, UNREWARDED, Ticks
+from animat.learning.interface import (
+    DEATH_PENALTY,
+    FROM_NEEDS,
+    GOES_ON,
+    NO_ACTION,
+    STATED,
+    TERMINATED,
+    UNREWARDED,
+    Ticks,
+)
 from animat.learning.kernels import Array, fold, kernel, set_bit
 
 MAX_REWARD = 1e12  # keeps every sum and square that a learner takes finite
-DEATH_PENALTY = 1.0  # without it, an animat whose needs only decay would learn that dying early pays
 
 # A session's state is an int64 array: these fields, a float64 level per need, then the learner's memory.
 USED_AT, SEQUENCE, DIGEST, ACTION, HAS_LEVELS, LEVELS = range(6)

@@ -1,0 +1,102 @@
+"""`make bench-learning`: measures the default learner, and sets it beside the peers' stored results.
+
+Usage: python -m benchmarks.learning [tasks] [fresh] [abilities]. Without arguments it runs all three parts.
+"""
+
+import json
+import sys
+from dataclasses import asdict
+from itertools import product
+from statistics import geometric_mean, median
+
+from benchmarks.learning.abilities import ABILITIES
+from benchmarks.learning.fresh_tasks import FRESH_TASKS
+from benchmarks.learning.ours import Ours
+from benchmarks.learning.protocol import PEER_RESULTS, SEEDS, Evaluator, measure
+from benchmarks.learning.tasks import TASKS
+from benchmarks.reporting import in_parallel, report
+
+PEERS = ["dqn", "ppo", "xcsf", "tabular"]
+ONE_SEED = {"memory over 5 million ticks"}  # it measures sizes, which hardly vary
+
+
+def run_task(name: str, seed: int) -> dict:
+    task = (TASKS | FRESH_TASKS)[name]
+    agent = Ours(task, seed)
+    run = measure(agent, task, seed)
+    if run.ticks and name in TASKS:
+        agent.train_for(10 * run.ticks - run.curve[-1][0])
+    return asdict(run) | {"later_score": Evaluator(task, seed).score(agent)}
+
+
+def run_tasks(tasks: dict) -> dict[str, list[dict]]:
+    runs = iter(in_parallel(run_task, product(tasks, SEEDS)))
+    return {name: [next(runs) for _ in SEEDS] for name in tasks}
+
+
+def ticks_of(runs: list[dict], budget: int) -> tuple[int, str]:
+    """The median, and each seed's."""
+    each = " ".join(str(run["ticks"] or "never") for run in runs)
+    return median(run["ticks"] or budget for run in runs), each
+
+
+def peer_ticks(name: str, peer: str) -> tuple[int, str]:
+    stored = json.loads((PEER_RESULTS / f"{name}.{peer}.json").read_text())
+    never = sum(run["ticks"] is None for run in stored["runs"]) > len(SEEDS) / 2
+    return stored["ticks"], "never" if never else f"{stored['ticks']:,}"
+
+
+def against_peers() -> None:
+    results, rows, ratios = run_tasks(TASKS), [], []
+    for name, task in TASKS.items():
+        ours, _ = ticks_of(results[name], task.budget)
+        peers = [peer_ticks(name, peer) for peer in PEERS]
+        ratios.append(min(peers)[0] / ours)
+        later = median(run["later_score"] for run in results[name])
+        rows.append(
+            [
+                name,
+                *(text for _, text in peers),
+                f"{ours:,}",
+                f"{ratios[-1]:.1f}",
+                task.target,
+                f"{later:.3g}",
+            ]
+        )
+    rows.append(["geometric mean", *[""] * 5, f"{geometric_mean(ratios):.1f}", "", ""])
+    header = ["Task", "DQN", "PPO", "XCSF", "Tabular", "Forest", "Ratio", "Target", "Score at 10x"]
+    report("learning-tasks", header, rows, results)
+
+
+def on_fresh_tasks() -> None:
+    results = run_tasks(FRESH_TASKS)
+    rows = [
+        [name, task.target, task.budget, *ticks_of(results[name], task.budget)]
+        for name, task in FRESH_TASKS.items()
+    ]
+    report("learning-fresh", ["Task", "Target", "Budget", "Median ticks", "Each seed"], rows, results)
+
+
+def run_ability(name: str, seed: int) -> dict:
+    return {figure: float(value) for figure, value in ABILITIES[name](seed).items()}
+
+
+def abilities() -> None:
+    # The longest first, so that no core is left with one at the end.
+    jobs = [
+        (name, seed) for name in reversed(ABILITIES) for seed in (SEEDS[:1] if name in ONE_SEED else SEEDS)
+    ]
+    results, rows = {name: [] for name in ABILITIES}, []
+    for (name, _), figures in zip(jobs, in_parallel(run_ability, jobs), strict=True):
+        results[name].append(figures)
+    for name, runs in results.items():
+        for figure in runs[0]:
+            each = [round(run[figure], 2) for run in runs]
+            rows.append([name, figure, f"{median(each):g}", " ".join(f"{value:g}" for value in each)])
+    report("learning-abilities", ["Experiment", "Figure", "Median", "Each seed"], rows, results)
+
+
+if __name__ == "__main__":
+    parts = {"tasks": against_peers, "fresh": on_fresh_tasks, "abilities": abilities}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,0 +1,109 @@
+"""Remembered steps, oldest first, and how they are thinned out when memory is full."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from animat.learning.kernels import Array, kernel
+
+
+class Experience(NamedTuple):
+    """A row per step from one tick to the next."""
+
+    before: Array  # int64[row, word]: a bit set of features
+    action: Array  # int16[row]
+    rewards: Array  # float64[row, need]
+    capped: Array  # bool[row, need]: the need ended at its best, so the reward is only a lower bound
+    after: Array  # int64[row, word]
+    allowed: Array  # bool[row, action], after the step
+    terminal: Array  # bool[row]
+    died: Array  # bool[row]: it terminated, and the rewards are the price of death
+    stale: Array  # bool[row]: from before the world changed, so it does not count as having been explored
+
+    @staticmethod
+    def empty(rows: int, words: int, needs: int, actions: int) -> "Experience":
+        return Experience(
+            before=np.zeros((rows, words), np.int64),
+            action=np.zeros(rows, np.int16),
+            rewards=np.zeros((rows, needs)),
+            capped=np.zeros((rows, needs), bool),
+            after=np.zeros((rows, words), np.int64),
+            allowed=np.zeros((rows, actions), bool),
+            terminal=np.zeros(rows, bool),
+            died=np.zeros(rows, bool),
+            stale=np.zeros(rows, bool),
+        )
+
+    def select(self, rows: Array | slice) -> "Experience":
+        return Experience(*(column[rows] for column in self))
+
+    def followed_by(self, *others: "Experience") -> "Experience":
+        return Experience(*(np.concatenate(columns) for columns in zip(self, *others, strict=True)))
+
+    def with_room(self, rows: int) -> "Experience":
+        """A copy that is this long."""
+        longer = Experience.empty(rows, self.before.shape[1], self.rewards.shape[1], self.allowed.shape[1])
+        for column, old in zip(longer, self, strict=True):
+            column[: len(old)] = old
+        return longer
+
+    @property
+    def rows(self) -> int:
+        return len(self.action)
+
+    @property
+    def row_bytes(self) -> int:
+        return sum(column.itemsize * int(np.prod(column.shape[1:])) for column in self)
+
+    def pack(self) -> bytes:
+        return b"".join(column.tobytes() for column in self)
+
+    def unpack(self, data: bytes) -> "Experience":
+        """Rows of this one's shape, from what `pack` made."""
+        rows, odd_bytes = divmod(len(data), self.row_bytes)
+        if odd_bytes:
+            raise ValueError("expected whole rows of experience")
+        unpacked, start = self.select(slice(0)).with_room(rows), 0
+        for column in unpacked:
+            column.ravel()[:] = np.frombuffer(data, column.dtype, column.size, start)
+            start += column.nbytes
+        return unpacked
+
+
+@kernel
+def later_in_group(groups: Array, count: int) -> Array:
+    """For each row, how many later rows are in its group."""
+    seen, later = np.zeros(count, np.int64), np.empty(len(groups), np.int64)
+    for row in range(len(groups) - 1, -1, -1):
+        later[row] = seen[groups[row]]
+        seen[groups[row]] += 1
+    return later
+
+
+def thin_out(groups: Array, keep: int) -> Array:
+    """The rows to keep: equally many of each group's latest, so that rare situations outlast common ones."""
+    later = later_in_group(groups, groups.max() + 1)
+    return np.sort(np.lexsort([-np.arange(len(groups)), later])[:keep])
+
+
+def price_deaths(rewards: Array, died: Array, discount: float) -> None:
+    """Charges each death also what living on would have cost, so that it never looks like a way out.
+
+    Values do not know the needs' levels, so they count a steady loss as if it could go on for ever.
+    """
+    if died.any() and not died.all():
+        rewards[died] += np.minimum(0, rewards[~died].mean(axis=0)) / max(1 - discount, 0.001)
+
+
+def fill_in_capped(experience: Experience, groups: Array) -> Array:
+    """Rewards, with each gain that a full need hid raised to what its group gains when there is room."""
+    rewards = experience.rewards.copy()
+    for need in np.flatnonzero(experience.capped.any(axis=0)):
+        own, capped = rewards[:, need], experience.capped[:, need]
+        seen = ~capped & (own >= 0)
+        counts = np.bincount(groups, seen)
+        usual = np.bincount(groups, own * seen) / np.maximum(counts, 1)
+        # Where every gain of a group was capped, the largest is the best bound there is.
+        np.maximum.at(usual, groups, own * (capped & (counts[groups] == 0)))
+        own[capped] = np.maximum(own, usual[groups])[capped]
+    return rewards

@@ -1,0 +1,131 @@
+"""A forest's model as tables."""
+
+import numpy as np
+
+from animat.learning import concepts
+from animat.learning.concepts import ALWAYS, CONCEPT, CONCEPT_PART, VALUE
+from animat.learning.forest.features import NONE, Features
+from animat.learning.forest.model import Model, Roles
+from animat.learning.forest.step import STATE
+from animat.learning.forest.trees import LEAF, Trees, concepts_of
+from animat.learning.kernels import Array, unpack_bits
+from animat.learning.tables import Rows, Table, Tables, indices, objects, or_null, require
+
+STATE_FIELDS: dict[str, type] = {
+    name: int if STATE[name] == np.int64 else float for name in STATE.names or ()
+}
+
+FOREST_STATE = Table("forest_state", (), {"random": int, **STATE_FIELDS})
+FEATURE = Table(
+    "forest_feature",
+    ("id",),
+    {
+        "text": str,
+        "ticks_ago": int,
+        "reading_id": int,
+        "action_id": int,
+        **dict.fromkeys(Roles._fields, bool),
+        "importance": float,
+    },
+    {"reading_id": "reading", "action_id": "action"},
+    nullable=("reading_id", "action_id"),
+)
+NODE = Table(
+    "forest_node",
+    ("id",),
+    {"concept_id": int, "feature_id": int, "off_child_id": int},
+    {"concept_id": "concept", "feature_id": FEATURE.name},
+    nullable=("feature_id", "off_child_id"),
+    indexed=("concept_id",),
+)
+ACTION_PART = Table(
+    "concept_action_part",
+    ("concept_id", "action_id", "ticks_ago"),
+    {"negated": bool},
+    {"concept_id": "concept", "action_id": "action"},
+)
+PLANNED = Table("forest_planned_value", VALUE.key, {"q": float}, VALUE.references)
+EXPERIENCE = Table("forest_experience", ("id",), {"format": int, "steps": bytes})
+FOREST_SCHEMA = (FOREST_STATE, FEATURE, NODE, ACTION_PART, PLANNED, EXPERIENCE)
+
+
+def model_rows(model: Model, features: Features) -> Tables:
+    """All that changes only when a consolidation takes effect."""
+    trees, splits = model.trees, model.trees.feature != LEAF
+    texts = objects([feature.text for feature in features.each])
+    ago, reading, action = np.array([feature[1:] for feature in features.each], np.int64).reshape(-1, 3).T
+    _, parts = concepts_of(trees, features.implied, features.words)
+    concept, feature, negated = np.nonzero(unpack_bits(parts).transpose(0, 2, 1))
+    terms: list[list[str]] = [[] for _ in parts]
+    for owner, text in zip(
+        concept.tolist(), np.where(negated, "NOT " + texts[feature], texts[feature]), strict=True
+    ):
+        terms[owner].append(text)
+
+    parent_node = np.full(len(splits), NONE)
+    parent_node[trees.child[splits]] = parent_node[trees.child[splits] + 1] = np.flatnonzero(splits)
+    parents = np.full((len(parts), 2), NONE)
+    parents[:, 0] = np.append(model.concept, NONE)[
+        parent_node[np.unique(model.concept, return_index=True)[1]]
+    ]
+
+    def part_rows(column: str, ids: Array) -> Rows:
+        own = ids[feature] != NONE
+        return {
+            "concept_id": concept[own],
+            column: ids[feature[own]],
+            "ticks_ago": ago[feature[own]],
+            "negated": negated[own] == 1,
+        }
+
+    return {
+        CONCEPT.name: concepts.concept_rows([" AND ".join(own) or ALWAYS for own in terms], parents),
+        CONCEPT_PART.name: part_rows("reading_id", reading),
+        ACTION_PART.name: part_rows("action_id", action),
+        FEATURE.name: {
+            "id": np.arange(features.count),
+            "text": texts,
+            "ticks_ago": ago,
+            "reading_id": or_null(reading),
+            "action_id": or_null(action),
+            **model.roles._asdict(),
+        },
+        NODE.name: {
+            "id": np.arange(len(splits)),
+            "concept_id": model.concept,
+            "feature_id": or_null(trees.feature),
+            "off_child_id": or_null(np.where(splits, trees.child, NONE)),
+        },
+        PLANNED.name: concepts.cell_rows(model.q.shape) | {"q": model.q.ravel()},
+    }
+
+
+def load_trees(tables: Tables, features: Features) -> tuple[Trees, Array]:
+    """The trees, and each node's concept."""
+    rows = tables[NODE.name]
+    nodes = np.arange(len(rows["id"]))
+    feature, child = (
+        np.array([NONE if v is None else v for v in rows[c]], np.int64)
+        for c in ("feature_id", "off_child_id")
+    )
+    splits = feature != LEAF
+    require(len(nodes) and np.array_equal(rows["id"], nodes), "node ids from 0 without a gap")
+    require(((feature >= LEAF) & (feature < features.count)).all(), "nodes that split on known features")
+    require(
+        ((child > nodes) & (child + 1 < len(nodes)))[splits].all(), "children that come after their parents"
+    )
+    trees = Trees(
+        np.setdiff1d(nodes, [child[splits], child[splits] + 1]), feature, np.where(splits, child, 0)
+    )
+    concept = indices(rows, "concept_id", len(tables[CONCEPT.name]["id"]))
+    require(
+        np.array_equal(concept, concepts_of(trees, features.implied, features.words)[0]),
+        "nodes that fit their concepts",
+    )
+    return trees, concept
+
+
+def load_roles(tables: Tables, features: Features) -> Roles:
+    rows = tables[FEATURE.name]
+    require(np.array_equal(rows["id"], np.arange(features.count)), "a row for each feature")
+    return Roles(*(rows[name] for name in Roles._fields))

@@ -1,0 +1,297 @@
+"""One tick of the forest learner: find the leaves, update them, remember the step, and decide."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from animat.learning import decisions
+from animat.learning.concepts import Values
+from animat.learning.forest.curiosity import Curiosity, add_bonus, note_try
+from animat.learning.forest.experience import Experience
+from animat.learning.forest.situations import digest
+from animat.learning.forest.trees import LEAF, Trees
+from animat.learning.interface import (
+    DEATH_PENALTY,
+    FROM_NEEDS,
+    GOES_ON,
+    NO_ACTION,
+    TERMINATED,
+    UNREWARDED,
+    Ticks,
+)
+from animat.learning.kernels import Array, draw, has_bit, kernel, lowest_bit, set_bit
+
+# A session's memory: its random state; a trail of its latest choices, newest first, each with the place
+# that it led to; and the features of its previous tick.
+TRAIL_LENGTH = 32
+RANDOM, CHOICES, OUTCOMES, FEATURES = 0, 1, 1 + TRAIL_LENGTH, 1 + 2 * TRAIL_LENGTH
+
+SURPRISE_RATE = 1 / 32  # of the moving average of squared errors
+SURPRISING = 4.0  # times the error that the model had on its own steps
+REPEAT_RATE = 1 / 100
+NEARLY_EMPTY = 0.1
+PERSISTENCE = 0.8  # the chance that momentum counts in a tick
+
+STATE = np.dtype(
+    [
+        ("steps", np.int64),  # learned from, in its whole life
+        ("remembered", np.int64),  # rows of experience
+        ("due", np.int64),  # the step at which a consolidation starts or, if one is running, takes effect
+        ("earliest", np.int64),  # the step from which surprise can bring it forward
+        ("reading", np.int64),  # the rows that the running consolidation reads, or 0
+        ("surveyed", np.int64),  # the rows that the model was made from
+        ("room", np.int64),  # how many rows may follow those
+        ("changed_at", np.int64),  # the step at which the world last changed
+        ("next_room", np.int64),  # with next_discount, the terms of the running consolidation
+        ("next_discount", np.float64),
+        ("discount", np.float64),  # that the model was planned with
+        ("bonus", np.float64),
+        ("momentum", np.float64),
+        ("gap", np.float64),
+        ("error", np.float64),
+        ("surprise", np.float64),
+        ("repeatability", np.float64),  # how often a choice, soon made again, had the same outcome
+    ]
+)
+
+
+class Brain(NamedTuple):
+    trees: Trees
+    concept: Array  # int64[node]
+    values: Values
+    curiosity: tuple[Curiosity, Curiosity]
+    experience: Experience
+    masks: Array  # int64[(usable, influenced), word]
+    readings: int  # how many the body has
+    state: Array  # one record of STATE
+    settings: Array  # one record, with a field per setting
+    random: Array  # int64[1]
+
+
+@kernel
+def recall(
+    readings: Array, count: int, earlier: Array, action: int, actions: int, depth: int, features: Array
+) -> None:
+    """Makes a tick's features: its readings, then for each of `depth` earlier ticks the readings and the action."""
+    for word in range(len(features)):
+        features[word] = readings[word] if word < len(readings) else 0
+    if depth == 0 or action == NO_ACTION:
+        return
+    set_bit(features, 2 * count + action)
+    for word, bits in enumerate(earlier):
+        while bits:
+            feature = 64 * word + lowest_bit(bits)
+            bits &= bits - 1
+            aged = feature + count + (actions if feature >= count else 0)
+            if aged < count + depth * (count + actions):
+                set_bit(features, aged)
+
+
+@kernel
+def find_deciding(trees: Trees, concept: Array, features: Array, deciding: Array) -> None:
+    """The deciding concepts are the leaves, one per tree."""
+    for tree, node in enumerate(trees.roots):
+        while trees.feature[node] != LEAF:
+            node = trees.child[node] + has_bit(features, trees.feature[node])
+        deciding[tree] = concept[node]
+
+
+@kernel
+def update_concepts(brain: Brain, features_t: Array, action_t: int, rewards: Array, targets: Array) -> float:
+    """Definitions 7 and 9 for every active concept, each once, at a rate that makes Q a mean of its targets.
+
+    Returns the squared error that the deciding concepts had.
+    """
+    trees, values, updated, count = brain.trees, brain.values, np.empty(64, np.int64), 0
+    predicted = np.zeros(len(targets))
+    for node in trees.roots:
+        while True:
+            concept = brain.concept[node]
+            if trees.feature[node] == LEAF:
+                for need in range(len(targets)):
+                    predicted[need] += values.q[concept, need, action_t] / len(trees.roots)
+            if count == len(updated):
+                updated = np.concatenate((updated, updated))
+            updated[count] = concept
+            count += 1
+            if trees.feature[node] == LEAF:
+                break
+            node = trees.child[node] + has_bit(features_t, trees.feature[node])
+    # A count is made negative while its concept waits, so that one in several trees is updated once.
+    for concept in updated[:count]:
+        values.visits[concept, 0, action_t] = min(
+            values.visits[concept, 0, action_t], ~values.visits[concept, 0, action_t]
+        )
+    for concept in updated[:count]:
+        visits = -values.visits[concept, 0, action_t]
+        for need in range(len(targets) if visits > 0 else 0):
+            place = concept, need, action_t
+            values.visits[place] = visits
+            values.q[place] += (targets[need] - values.q[place]) / visits
+            values.positive[place] += rewards[need] > 0
+            values.negative[place] += rewards[need] < 0
+    error = 0.0
+    for need in range(len(targets)):
+        error += (targets[need] - predicted[need]) ** 2
+    return error
+
+
+@kernel
+def ran_out(rewards: Array, levels: Array) -> bool:
+    """Whether a death came from a need that was already nearly empty. Such a death is no action's fault."""
+    for need in range(len(levels)):  # noqa: SIM110 (numba has no generator expressions)
+        if levels[need] == 0 and -rewards[need] - DEATH_PENALTY <= NEARLY_EMPTY:
+            return True
+    return False
+
+
+@kernel
+def remember(
+    experience: Experience, slot: int, features_t: Array, features_tp1: Array, ticks: Ticks, row: int
+) -> None:
+    """Running out of a need is remembered as the ordinary step that it was, without the price of death."""
+    rewards, levels, from_needs = ticks.rewards[row], ticks.levels[row], ticks.feedback[row] == FROM_NEEDS
+    terminated = ticks.endings[row] == TERMINATED
+    starved = from_needs and terminated and ran_out(rewards, levels)
+    for word in range(len(features_t)):
+        experience.before[slot, word], experience.after[slot, word] = features_t[word], features_tp1[word]
+    for need in range(len(rewards)):
+        experience.rewards[slot, need] = rewards[need] + (DEATH_PENALTY + levels[need] if starved else 0.0)
+        experience.capped[slot, need] = from_needs and levels[need] == 1 and rewards[need] >= 0
+    for action in range(ticks.allowed.shape[1]):
+        experience.allowed[slot, action] = ticks.allowed[row, action] or terminated
+    experience.action[slot], experience.terminal[slot] = ticks.previous[row], terminated and not starved
+    experience.died[slot] = from_needs and experience.terminal[slot]
+
+
+@kernel
+def learn(
+    brain: Brain, features_t: Array, features_tp1: Array, global_tp1: Array, ticks: Ticks, row: int
+) -> None:
+    state, experience = brain.state[0], brain.experience
+    slot = state["remembered"]
+    remember(experience, slot, features_t, features_tp1, ticks, row)
+    targets = experience.rewards[slot].copy()
+    if not experience.terminal[slot]:
+        for need in range(len(targets)):
+            targets[need] += brain.settings[0]["discount"] * decisions.best_value(
+                global_tp1[need], experience.allowed[slot]
+            )
+    error = update_concepts(brain, features_t, ticks.previous[row], experience.rewards[slot], targets)
+    for table in brain.curiosity:
+        note_try(table, features_t, ticks.previous[row])
+    state["steps"] += 1
+    state["remembered"] += 1
+    state["surprise"] += SURPRISE_RATE * (error - state["surprise"])
+    if state["surprise"] > SURPRISING * state["error"] + 1e-6 * state["bonus"] ** 2 and not state["reading"]:
+        state["due"] = min(state["due"], max(state["steps"], state["earliest"]))
+
+
+@kernel
+def note_outcome(brain: Brain, memory: Array, features: Array, learns: bool) -> None:
+    """Records where the latest choice led, and whether it had led there the time before."""
+    memory[OUTCOMES] = digest(features, brain.masks[1])
+    for age in range(1, TRAIL_LENGTH):
+        if learns and memory[CHOICES] != 0 and memory[CHOICES + age] == memory[CHOICES]:
+            same = memory[OUTCOMES + age] == memory[OUTCOMES]
+            brain.state[0]["repeatability"] += REPEAT_RATE * (same - brain.state[0]["repeatability"])
+            return
+
+
+@kernel
+def discourage_repeats(brain: Brain, memory: Array, situation: int, values: Array) -> None:
+    """Lowers the value of each choice on the trail, which has evidently led back here without a reward.
+
+    This frees an animat that cannot sense what blocks it. Where repeating a choice often ends differently,
+    as on ice, repeating is right, and nothing is taken off.
+    """
+    penalty = brain.state[0]["gap"] * max(0.0, 2 * brain.state[0]["repeatability"] - 1)
+    for age in range(TRAIL_LENGTH):
+        action = memory[CHOICES + age] - situation
+        if 0 <= action < values.shape[1]:
+            for need in range(len(values)):
+                values[need, action] -= penalty
+
+
+@kernel
+def extend_trail(brain: Brain, memory: Array, deciding: Array, situation: int, action: int) -> None:
+    """A choice that usually pays is worth repeating, and so is the way to it: it wipes the trail."""
+    pays = False
+    for need in range(brain.values.q.shape[1]):
+        pays |= (
+            2 * brain.values.positive[deciding[0], need, action]
+            > brain.values.visits[deciding[0], need, action]
+        )
+    for age in range(TRAIL_LENGTH - 1, 0, -1):
+        memory[CHOICES + age] = 0 if pays else memory[CHOICES + age - 1]
+        memory[OUTCOMES + age] = memory[OUTCOMES + age - 1]
+    memory[CHOICES] = 0 if pays else situation + action
+
+
+@kernel
+def step(cells: list[list[Brain]], memories: list[Array], rows: Array, ticks: Ticks, blocked: Array) -> int:
+    """Takes the waiting rows, but for those of animats with a consolidation due, which it lists in `blocked`.
+
+    Returns how many it listed.
+    """
+    actions, count = ticks.allowed.shape[1], 0
+    values = np.empty((ticks.rewards.shape[1], actions))
+    for index, row in enumerate(rows):
+        if not ticks.waiting[row]:
+            continue
+        brain, memory, learns = cells[index][0], memories[index], ticks.learns[row]
+        state, settings = brain.state[0], brain.settings[0]
+        if learns and state["steps"] >= state["due"]:
+            blocked[count] = index
+            count += 1
+            continue
+        ticks.waiting[row] = False
+
+        earlier = memory[FEATURES:]
+        features, deciding = np.empty(len(earlier), np.int64), np.empty(len(brain.trees.roots), np.int64)
+        recall(
+            ticks.readings[row],
+            brain.readings,
+            earlier,
+            ticks.previous[row],
+            actions,
+            int(settings["memory"]),
+            features,
+        )
+        find_deciding(brain.trees, brain.concept, features, deciding)
+        decisions.global_q(brain.values.q, deciding, values)
+        if ticks.previous[row] == NO_ACTION:
+            memory[CHOICES:OUTCOMES] = 0
+        note_outcome(brain, memory, features, learns)
+        if learns and ticks.feedback[row] != UNREWARDED:
+            learn(brain, earlier, features, values, ticks, row)
+        if ticks.endings[row] != GOES_ON:
+            continue
+
+        decisions.weigh_needs(values, ticks.levels[row])
+        situation = digest(features, brain.masks[0]) >> 1
+        discourage_repeats(brain, memory, situation, values)
+        exploration, random = 0.0, memory[RANDOM:]
+        if learns:
+            exploration, random = settings["exploration"], brain.random
+            for table in brain.curiosity:
+                add_bonus(table, state["bonus"], features, settings["curiosity"], values)
+            # Keeping to one action for a while gets further than dithering, where nothing else speaks.
+            moved = ticks.previous[row] != NO_ACTION and digest(earlier, brain.masks[1]) != memory[OUTCOMES]
+            if moved and draw(random) < PERSISTENCE:
+                for need in range(len(values)):
+                    values[need, ticks.previous[row]] += (
+                        state["momentum"] * settings["curiosity"] * state["bonus"]
+                    )
+        action = decisions.choose(values, ticks.levels[row], 1.0, ticks.allowed[row], exploration, random)
+        if ticks.actions[row] == NO_ACTION:
+            ticks.actions[row] = action
+        extend_trail(brain, memory, deciding, situation, ticks.actions[row])
+        for word in range(len(features)):
+            earlier[word] = features[word]
+    return count
+
+
+@kernel
+def install(cell: list[Brain], brain: Brain) -> None:
+    cell[0] = brain
