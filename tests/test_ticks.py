@@ -188,3 +188,6 @@ def test_a_batch_takes_its_good_rows_and_explains_the_others(server, tom):
     batch.remove(sessions[2])
     assert (batch.step(np.zeros((3, 2)), np.ones((3, 1))) >= 0).all()
     assert [session.sequence for session in sessions] == [1, 3, 0, 2]
+    sessions[3].close()
+    with pytest.raises(BatchError, match="1 of 3 rows were refused; row 2: the session is closed"):
+        batch.step(np.zeros((3, 2)), np.ones((3, 1)))

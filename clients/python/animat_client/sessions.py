@@ -41,8 +41,7 @@ class Session:
     def __init__(self, transport: Transport, packer: Packer, request: pb.OpenSessionRequest) -> None:
         opened = transport.call(transport.stub.OpenSession, request)
         self._transport, self._packer, self._request = transport, packer, request
-        self.last_action = opened.action or None
-        self._closed = False
+        self.last_action, self._closed = opened.action or None, False
         # Its sequence number and state are kept by the block that it last ticked in.
         self._block = self._alone = _Block([self], [opened.sequence], [opened.state])
         self._row = 0
@@ -132,12 +131,11 @@ class _Block:
         self.ids = np.array([session._request.session_id for session in sessions], "<i8")
         self.sequences = np.array(sequences, "<i8") + 1
         self.stale = False  # one of its sessions has since closed, or ticked in another block
+        self._closed_rows = [row for row, session in enumerate(sessions) if session._closed]
         self._states, self._older_states = b"", dict(enumerate(states))
 
     @staticmethod
     def gather(sessions: Sequence[Session]) -> "_Block":
-        if any(session._closed for session in sessions):
-            raise NotFound("the session is closed; open another, and remove this one from any batch")
         block = _Block(
             sessions, [s.sequence for s in sessions], [s._block.state_of(s._row) for s in sessions]
         )
@@ -150,7 +148,9 @@ class _Block:
         width = len(self._states) // len(self.sessions)
         return self._older_states.get(row, self._states[row * width : (row + 1) * width])
 
-    def address(self, packed: pb.PackedTicks, withheld: Iterable[int]) -> None:
+    def address(self, packed: pb.PackedTicks, withheld: dict[int, AnimatError]) -> None:
+        for row in self._closed_rows:
+            withheld[row] = NotFound("the session is closed")
         ids = self.ids
         if withheld:
             ids = ids.copy()

@@ -16,6 +16,7 @@ from animat.errors import Invalid, some
 from animat_client.gym import GymAgent, attach
 
 RECENT_EPISODES = 20
+NOT_SETTINGS = {"name", "env", "server", "use_action_mask", "sensors", "needs", "actions", "seed", "learner"}
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -25,11 +26,7 @@ def parse_settings(pairs: list[str]) -> dict[str, object]:
     settings: dict[str, object] = {}
     for pair in pairs:
         key, _, value = (part.strip() for part in pair.partition("="))
-        if (
-            not key
-            or not value
-            or key in ("name", "env", "server", "sensors", "needs", "actions", "seed", "learner")
-        ):
+        if not key or not value or key in NOT_SETTINGS:
             raise Invalid(
                 f"--set: expected a learner's setting as KEY=VALUE, such as discount=0.9, got {some([pair])}"
             )

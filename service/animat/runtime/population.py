@@ -15,6 +15,7 @@ from animat.runtime.cohort import Answers
 from animat.runtime.ledger import Entry, Ledger
 from animat.runtime.live import LiveAnimat, Session, Snapshot
 from animat.runtime.residents import Residents
+from animat.runtime.warming import warm_up
 from animat.storage import bodies
 from animat.storage.store import Record
 
@@ -41,6 +42,7 @@ class Population:
                 return animat
             record = Record(0, name, kind.name, kind.version, secrets.randbits(63) if seed is None else seed)
             parsed = kind.settings_type.parse(settings)
+            await asyncio.to_thread(warm_up, kind)
             animat = await asyncio.to_thread(
                 lambda: LiveAnimat(record, kind(bodies.shared(body), parsed, record.seed))
             )

@@ -11,6 +11,7 @@ from animat.errors import Damaged, NotFound, Refusal, some
 from animat.runtime.cohort import Cohort, no_session
 from animat.runtime.ledger import Ledger
 from animat.runtime.live import LiveAnimat, Session
+from animat.runtime.warming import warm_up
 from animat.storage.database import DATABASE_ERRORS
 
 MAX_BOUND_ROWS = 100_000  # over all remembered cohorts
@@ -52,7 +53,9 @@ class Residents:
         if record.id in self.unrecovered:
             raise Damaged(*self.unrecovered[record.id].args)
         if record.id not in self.animats:
-            self.add(await self.read(lambda: LiveAnimat.load(store, record)))
+            animat = await self.read(lambda: LiveAnimat.load(store, record))
+            await asyncio.to_thread(warm_up, type(animat.learner))
+            self.add(animat)
         return self.animats[record.id]
 
     def add(self, animat: LiveAnimat) -> None:
