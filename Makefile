@@ -20,13 +20,13 @@ lint: .venv/has-lint
 	$(BIN)/lint-imports
 
 bench-learning: .venv/has-bench
-	$(BIN)/python -m benchmarks.learning
+	$(BIN)/python -m benchmarks.learning.measure_ours
 
 bench-peers: .venv/has-bench .venv/has-peers
 	$(BIN)/python -m benchmarks.learning.measure_peers
 
 bench-paper: .venv/has-bench .venv/has-peers
-	$(BIN)/python -m benchmarks.paper
+	$(BIN)/python -m benchmarks.paper.experiment
 
 proto: .venv-proto/ready
 	PATH="$(CURDIR)/.venv-proto/bin:$$PATH" proto/generate.sh

@@ -1,6 +1,7 @@
 """`make bench-learning`: measures the default learner, and sets it beside the peers' stored results.
 
-Usage: python -m benchmarks.learning [tasks] [fresh] [abilities]. Without arguments it runs all three parts.
+Usage: python -m benchmarks.learning.measure_ours [tasks] [fresh] [abilities].
+Without arguments it runs all three parts.
 """
 
 import json
