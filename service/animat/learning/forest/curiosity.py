@@ -85,6 +85,18 @@ def place_all(keys: Array, digests: Array) -> Array:
     return slots
 
 
+def _prize_doubt(experience: Experience, situations: Situations) -> Array:
+    """By cell, a variance as large as the best prize, where episodes end with prizes of varying size.
+
+    Such a prize often depends on something unseen, such as the time taken. A few slow arrivals would
+    otherwise make the goal look worse than lingering near it, and it would never be tried again.
+    """
+    rewards = experience.rewards.mean(axis=1)
+    won = experience.terminal & (rewards > 0)
+    best = rewards[won].max() if won.any() and np.ptp(rewards[won]) > 0 else 0.0
+    return np.where(np.bincount(situations.row_cell, won) > 0, best**2, 0.0)
+
+
 def blank(mask: Array, situations: int, actions: int) -> Curiosity:
     slots = table_size(situations)
     return Curiosity(mask, np.zeros(slots, np.int64), *np.zeros((2, slots, actions), np.float32))
@@ -112,7 +124,8 @@ def survey(
     )
     spread, action = rows * np.maximum(0, square - mean**2), situations.cell_action
     usual = np.bincount(action, spread, q.shape[2]) / (np.bincount(action, rows - 1, q.shape[2]) + 1)
-    doubts = DOUBT * np.sqrt((spread + 2 * usual[action]) / (rows + 2) / rows)
+    expected = np.maximum(usual[action], _prize_doubt(experience, situations))
+    doubts = DOUBT * np.sqrt((spread + 2 * expected) / (rows + 2) / rows)
     # What was last tried before the world changed may now give anything.
     doubts += np.ptp(experience.rewards) * (tries[situations.cell_situation, 0, action] == 0)
     promise = spread_promise(
