@@ -16,7 +16,7 @@ from animat.cli.local import start_server
 from animat.cli.training import console, train_with_bar
 from animat_client.gym import attach
 
-TICKS = 1500  # before the kill, and again after it
+TICKS = 3000  # before the kill, and again after it
 LIVES = 30
 LONGEST_LIFE = 200
 QUERY = """SELECT concept, round(q, 2) AS q, positive, negative
