@@ -65,14 +65,16 @@ def postgres_binaries() -> Path | None:
 class Postgres:
     def __init__(self, folder: Path) -> None:
         self.data, self.port, self._databases = folder / "data", free_port(), 0
-        self._user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
-        if self._user:
-            shutil.chown(folder, self._user)
+        self._as_user = []
+        if os.geteuid() == 0:  # Postgres refuses to run as root
+            shutil.chown(folder, "nobody")
+            # Not subprocess's `user=`: that runs gRPC's fork handlers, which can crash the child.
+            self._as_user = ["setpriv", "--reuid=nobody"]
         self._run("initdb", "--auth=trust", "--username=animat", "--encoding=UTF8", "--locale=C", "--no-sync")
 
     def _run(self, program: str, *arguments: str) -> None:
-        command = [postgres_binaries() / program, "-D", self.data, *arguments]
-        subprocess.run(command, user=self._user, cwd=self.data.parent, check=True, stdout=subprocess.DEVNULL)
+        command = [*self._as_user, postgres_binaries() / program, "-D", self.data, *arguments]
+        subprocess.run(command, cwd=self.data.parent, check=True, stdout=subprocess.DEVNULL)
 
     def start(self) -> None:
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"

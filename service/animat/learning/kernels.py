@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -19,21 +20,22 @@ Item = TypeVar("Item")
 Array = NDArray[Any]
 
 
-def _cache_directory() -> str:
+@cache
+def _cache_directory(folder: Path) -> str:
     # numba checks only a kernel's own file, and would keep stale copies of what it calls in others.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    shared = Path(__file__).parent
+    paths = {*shared.glob("*.py"), *(folder.glob("*.py") if folder.is_relative_to(shared) else ())}
+    sources = b"".join(path.read_bytes() for path in sorted(paths))
     checks = "-checked" if numba.config.BOUNDSCHECK else ""
     base = numba.config.CACHE_DIR or platformdirs.user_cache_dir("animat")
     return os.fspath(Path(base, hashlib.sha256(sources).hexdigest()[:16] + checks))
 
 
-_CACHE_DIRECTORY = _cache_directory()
-
-
 def kernel(function: Function) -> Function:
     """Compiles a function on first use, to run without the GIL, and keeps the result on disk."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_DIRECTORY
+    usual = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_directory(Path(function.__code__.co_filename).parent)
     try:
         compiled.enable_caching()
     except RuntimeError:
