@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-install lint proto check-proto bench-learning bench-peers bench-paper
+.PHONY: demo test test-install lint proto check-proto bench-learning bench-peers bench-paper bench-explorer bench-speed
 
 demo: .venv/has-test
 	$(BIN)/animat demo
@@ -27,6 +27,12 @@ bench-peers: .venv/has-bench .venv/has-peers
 
 bench-paper: .venv/has-bench .venv/has-peers
 	$(BIN)/python -m benchmarks.paper.experiment
+
+bench-explorer: .venv/has-bench
+	$(BIN)/python -m benchmarks.explorer.measure
+
+bench-speed: .venv/has-bench .venv/has-peers
+	$(BIN)/python -m benchmarks.speed.measure
 
 proto: .venv-proto/ready
 	PATH="$(CURDIR)/.venv-proto/bin:$$PATH" proto/generate.sh

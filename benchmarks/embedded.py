@@ -3,24 +3,25 @@
 It takes the same actions as one in a server, which a test checks, and makes long experiments quick.
 """
 
-from concurrent.futures import wait
 from itertools import count
 
 import numpy as np
 
-from animat.api.messages import decode_body
+from animat.api.messages import decode_body, decode_columns, encode_report
 from animat.learning.registry import DEFAULT_LEARNER, learner_named
-from animat.runtime.admission import Columns
-from animat.runtime.cohort import Answers, Cohort
+from animat.runtime.cohort import Cohort
 from animat.runtime.live import LiveAnimat
-from animat.storage.store import Record
+from animat.storage.shelf import Record
 from animat_client.body import encode_body
+from animat_client.explorer import Action, Route, decode_report, encode_cue, explorer_body
 from animat_client.packing import Packer
 from animat_proto import animat_pb2 as pb
 
 
 class Embedded:
-    def __init__(self, sensors, actions, needs=(), learner=DEFAULT_LEARNER, seed=1, **settings) -> None:
+    def __init__(self, sensors=(), actions=(), needs=(), learner=DEFAULT_LEARNER, seed=1, **settings) -> None:
+        if "moves" in settings:
+            sensors, actions = explorer_body(sensors, actions, settings)
         body, kind = encode_body(sensors, needs, actions), learner_named(learner)
         self.learner = kind(decode_body(body), kind.settings_type.parse(settings), seed)
         self.live = LiveAnimat(Record(1, "embedded", kind.name, kind.version, seed), self.learner)
@@ -29,6 +30,9 @@ class Embedded:
     def sessions(self, how_many: int = 1, learn: bool = True) -> "Sessions":
         seeds = [None] if how_many == 1 else range(how_many)
         return Sessions(self, [self.live.new_session(next(self._ids), None, learn, seed) for seed in seeds])
+
+    def session(self, learn: bool = True, seed: int | None = None) -> "Expedition":
+        return Expedition(self, [self.live.new_session(next(self._ids), None, learn, seed)])
 
     def concepts(self) -> list[str]:
         return self.learner.save()["concept"]["text"].tolist()
@@ -44,7 +48,7 @@ class Sessions:
     def __init__(self, animat: Embedded, sessions: list) -> None:
         self._packer, self._count = animat.packer, len(sessions)
         self._cohort = Cohort([(session, animat.live) for session in sessions])
-        self._ids, self._sequence = np.array([session.id for session in sessions]).tobytes(), count(1)
+        self._ids, self._sequence = np.array([session.id for session in sessions]).tobytes(), 1
 
     def tick(self, sensors, needs=None, reward=None, allowed=None, terminated=False, truncated=False) -> int:
         """For a single session. Returns the action's index."""
@@ -58,11 +62,25 @@ class Sessions:
         return self._run(packed)
 
     def _run(self, packed: pb.PackedTicks) -> np.ndarray:
-        sequences = next(self._sequence).to_bytes(8, "little") * self._count
-        columns = Columns(self._ids, sequences, *(getattr(packed, name) for name in Columns._fields[2:]))
-        answers = Answers.pending(self._count)
-        while awaited := self._cohort.run(columns, answers)[1]:
-            wait(awaited)
-        for refusal in answers.refusals.values():
+        packed.session_ids, packed.sequences = self._ids, self._sequence.to_bytes(8, "little") * self._count
+        self.answers = self._cohort.run_to_the_end(decode_columns(packed))
+        for refusal in self.answers.refusals.values():
             raise refusal
-        return answers.actions
+        self._sequence += 1
+        return self.answers.actions
+
+
+class Expedition(Sessions):
+    """An explorer's session, with the client's `step`, `follow` and `route`."""
+
+    route, _legs = None, ()
+
+    def follow(self, legs) -> None:
+        self._legs, self.route = legs, Route("following", 0)
+
+    def step(self, sensors=(), needs=None, *, reward=None, **cue) -> Action:
+        packed = pb.PackedTicks(cues=[encode_cue(route=self._legs, **cue)])
+        self._packer.pack_tick(packed, sensors, needs, reward, None, False, False)
+        name, self._legs = self._packer.actions[self._run(packed)[0]], ()
+        action, self.route = decode_report(name, encode_report(self.answers.reports[0]))
+        return action

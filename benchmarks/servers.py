@@ -1,6 +1,7 @@
 """Real servers for tests and benchmarks: Animat's, and a private Postgres cluster."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -40,6 +41,11 @@ class ServerProcess:
     def restart(self, how: signal.Signals = signal.SIGKILL) -> None:
         self.stop(how)
         self.start()
+
+    def peak_bytes(self) -> int:
+        return 1024 * int(
+            re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]
+        )
 
     def connect(self, **options) -> animat_client.Server:
         return animat_client.connect(self.address, **options)

@@ -3,8 +3,11 @@ import time
 import gymnasium
 
 import animat_client.worlds  # noqa: F401 (registers the worlds)
+from animat.learning.interface import Guided
+from animat.learning.registry import LEARNERS
 from animat.storage.schema import TABLES
 
+VALUE_LEARNERS = [name for name, kind in LEARNERS.items() if not issubclass(kind, Guided)]
 SMALL = {"sensors": ["fish", "green"], "needs": ["energy"], "actions": ["move", "eat"]}
 
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from animat.learning.forest.experience import thin_out
+from animat.learning.forest.model import values_at
 from animat_client import Category, Number
 from animat_client.gym import attach
 from benchmarks.embedded import Embedded
@@ -88,7 +89,7 @@ def test_values_reach_the_closed_form_of_a_chain():
         if place == 4:
             life.tick({"place": None}, reward=1, terminated=True)
             place = 0
-    q = animat.learner.model.situation_q(1 << np.arange(4)[:, None])[:, 0]
+    q = values_at(animat.learner.model, 1 << np.arange(4)[:, None])[:, 0]
     assert q[:, 1] == pytest.approx([1 / 8, 1 / 4, 1 / 2, 1], abs=1e-3)
     assert q[:, 0] == pytest.approx([1 / 16, 1 / 16, 1 / 8, 1 / 4], abs=1e-3)
 

@@ -12,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from animat.errors import Unavailable, Unusable
-from animat.learning.registry import LEARNERS
 from animat.learning.tables import Table
 from animat.runtime.live import LiveAnimat
 from animat.storage.database import Database
@@ -23,6 +22,7 @@ from animat.storage.store import Store
 from animat_client import Category, Flag, Need, Number
 from animat_migrations import VERSION_TABLE
 from benchmarks.embedded import Embedded
+from tests.support import VALUE_LEARNERS
 
 
 @pytest.fixture
@@ -62,11 +62,11 @@ def test_the_migrated_schema_equals_the_models(database):
             assert key == [column.name for column in table.primary_key]
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", VALUE_LEARNERS)
 def test_an_animat_loaded_from_its_checkpoints_goes_on_as_the_original(database, learner):
     store, original = Store(database, "default"), subject(learner)
     saved = original.live.snapshot().tables
-    record = store.create(original.live.record, saved)
+    record = store.create([(original.live.record, saved)])[0]
     for seed in range(4):
         live(original, 150, seed)
         changes, latest = Changes(), original.live.snapshot().tables
@@ -84,7 +84,7 @@ def test_an_animat_loaded_from_its_checkpoints_goes_on_as_the_original(database,
 def test_deleting_leaves_no_row_and_frees_no_id(database):
     store, animat = Store(database, "default"), subject()
     live(animat, 200, 0)
-    first = store.create(animat.live.record, animat.live.snapshot().tables)
+    first = store.create([animat.live.snapshot()])[0]
     Store(database, "other").delete(first.id)
     assert store.find(first.id) == first
     store.delete(first.id)
@@ -92,13 +92,13 @@ def test_deleting_leaves_no_row_and_frees_no_id(database):
         assert not any(
             connection.scalar(sa.select(sa.func.count()).select_from(table)) for table in TABLES.values()
         )
-    assert store.create(animat.live.record, {}).id > first.id
+    assert store.create([(animat.live.record, {})])[0].id > first.id
 
 
 def test_a_failed_checkpoint_writes_nothing(database):
     store, animat, changes = Store(database, "default"), subject(), Changes()
     tables = animat.live.snapshot().tables
-    record = store.create(animat.live.record, tables)
+    record = store.create([(animat.live.record, tables)])[0]
     changes.add(
         record.id, {}, {"value": tables["value"] | {"concept_id": tables["value"]["concept_id"] + 999}}
     )
@@ -121,7 +121,7 @@ def test_a_former_owner_cannot_write(database):
     former, owner = Store(database, "default"), Store(database, "default")
     for write in (
         lambda: former.append(1, b"x"),
-        lambda: former.create(subject().live.record, {}),
+        lambda: former.create([subject().live.snapshot()]),
         former.check_owner,
     ):
         with pytest.raises(Unavailable, match="taken over"):
@@ -132,7 +132,7 @@ def test_a_former_owner_cannot_write(database):
 def test_commits_are_flushed_even_if_the_database_says_otherwise(db):
     postgres = db.startswith("postgres")
     with closing(Database(f"{db}?options=-csynchronous_commit=off" if postgres else db)) as database:
-        setting = database.writer.exec_driver_sql(
+        setting = database.journal.connection.exec_driver_sql(
             "SHOW synchronous_commit" if postgres else "PRAGMA synchronous"
         )
         assert setting.scalar() == ("on" if postgres else 2)

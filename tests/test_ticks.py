@@ -5,9 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from animat.learning.registry import LEARNERS
 from animat_client import BatchError, Category, Flag, InvalidInput, Number
-from tests.support import SMALL, stored, values_of
+from tests.support import SMALL, VALUE_LEARNERS, stored, values_of
 
 KINDS = {"wolf": Flag(), "item": Category(["key", "gem"]), "distance": Number(0, 10, cuts=[2.5, 5])}
 
@@ -85,7 +84,7 @@ def test_forbidden_actions_are_not_bootstrapped(shared_server, plain):
     assert values_of(shared_server, plain)["here", "a"] == pytest.approx(0.09)
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", VALUE_LEARNERS)
 def test_exploration_keeps_to_the_allowed_actions(server, learner):
     actions, allowed = [f"a{n}" for n in range(210)], {"a0", "a77", "a209"}
     with server.animat(
@@ -96,7 +95,7 @@ def test_exploration_keeps_to_the_allowed_actions(server, learner):
             life.step({"s"}, reward=0, allowed=set())
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", VALUE_LEARNERS)
 def test_empty_episodes_and_empty_observations(shared_server, server, learner):
     tom = server.animat("tom", **SMALL, learner=learner)
     with tom.session() as life:

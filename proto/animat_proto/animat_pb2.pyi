@@ -16,6 +16,8 @@ Failures. A call fails with one of these statuses, and a message that names the 
   INVALID_ARGUMENT     the request is wrong. Nothing changed.
   NOT_FOUND            no such animat or session. Nothing changed.
   FAILED_PRECONDITION  the request disagrees with what is stored. Nothing changed.
+  UNAUTHENTICATED      the server wants a token, in the header `authorization: Bearer TOKEN`.
+  PERMISSION_DENIED    the token is read-only, or is for other populations. Nothing changed.
   DATA_LOSS            the animat's rows are damaged. They are left as they are.
   UNAVAILABLE          the server is stopping, lost its database or no longer owns the population.
                        The request may or may not have taken effect. Reconnect and send it again,
@@ -42,6 +44,102 @@ else:
     import typing_extensions
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _Motive:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _MotiveEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Motive.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    MOTIVE_UNSPECIFIED: _Motive.ValueType  # 0
+    """Never sent."""
+    MOTIVE_BEST: _Motive.ValueType  # 1
+    """No allowed action had a higher utility."""
+    MOTIVE_EXPLORATION: _Motive.ValueType  # 2
+    """By chance, or out of curiosity. Only learning sessions do this."""
+    MOTIVE_NO_REPEAT: _Motive.ValueType  # 3
+    """A better action had just led back to the same situation with no reward."""
+
+class Motive(_Motive, metaclass=_MotiveEnumTypeWrapper):
+    """Why an action was taken."""
+
+MOTIVE_UNSPECIFIED: Motive.ValueType  # 0
+"""Never sent."""
+MOTIVE_BEST: Motive.ValueType  # 1
+"""No allowed action had a higher utility."""
+MOTIVE_EXPLORATION: Motive.ValueType  # 2
+"""By chance, or out of curiosity. Only learning sessions do this."""
+MOTIVE_NO_REPEAT: Motive.ValueType  # 3
+"""A better action had just led back to the same situation with no reward."""
+global___Motive = Motive
+
+class _ActionKind:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _ActionKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_ActionKind.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    ACTION_KIND_UNSPECIFIED: _ActionKind.ValueType  # 0
+    """Never sent."""
+    ACTION_KIND_TRAVEL: _ActionKind.ValueType  # 1
+    """A move to the next place."""
+    ACTION_KIND_PROBE: _ActionKind.ValueType  # 2
+    """A move to tell what this place is."""
+    ACTION_KIND_STUDY: _ActionKind.ValueType  # 3
+    """A move to learn more about a place that it has been told the label of."""
+    ACTION_KIND_RETURN: _ActionKind.ValueType  # 4
+    """A move back to the place."""
+    ACTION_KIND_GUESS: _ActionKind.ValueType  # 5
+    """No move: it names the place. If the label differs, it guesses twice more to hear it again."""
+    ACTION_KIND_ACT: _ActionKind.ValueType  # 6
+    """One of a forager's other actions, such as eating."""
+
+class ActionKind(_ActionKind, metaclass=_ActionKindEnumTypeWrapper):
+    """The kinds of an explorer's action."""
+
+ACTION_KIND_UNSPECIFIED: ActionKind.ValueType  # 0
+"""Never sent."""
+ACTION_KIND_TRAVEL: ActionKind.ValueType  # 1
+"""A move to the next place."""
+ACTION_KIND_PROBE: ActionKind.ValueType  # 2
+"""A move to tell what this place is."""
+ACTION_KIND_STUDY: ActionKind.ValueType  # 3
+"""A move to learn more about a place that it has been told the label of."""
+ACTION_KIND_RETURN: ActionKind.ValueType  # 4
+"""A move back to the place."""
+ACTION_KIND_GUESS: ActionKind.ValueType  # 5
+"""No move: it names the place. If the label differs, it guesses twice more to hear it again."""
+ACTION_KIND_ACT: ActionKind.ValueType  # 6
+"""One of a forager's other actions, such as eating."""
+global___ActionKind = ActionKind
+
+class _RouteState:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _RouteStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_RouteState.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    ROUTE_STATE_UNSPECIFIED: _RouteState.ValueType  # 0
+    """The session has had no route."""
+    ROUTE_STATE_FOLLOWING: _RouteState.ValueType  # 1
+    """It is under way."""
+    ROUTE_STATE_ARRIVED: _RouteState.ValueType  # 2
+    """The last leg's label was recognised. The animat roams again from there."""
+    ROUTE_STATE_FAILED: _RouteState.ValueType  # 3
+    """See Report.reason. The animat roams again from there."""
+
+class RouteState(_RouteState, metaclass=_RouteStateEnumTypeWrapper):
+    """How a route stands."""
+
+ROUTE_STATE_UNSPECIFIED: RouteState.ValueType  # 0
+"""The session has had no route."""
+ROUTE_STATE_FOLLOWING: RouteState.ValueType  # 1
+"""It is under way."""
+ROUTE_STATE_ARRIVED: RouteState.ValueType  # 2
+"""The last leg's label was recognised. The animat roams again from there."""
+ROUTE_STATE_FAILED: RouteState.ValueType  # 3
+"""See Report.reason. The animat roams again from there."""
+global___RouteState = RouteState
 
 class _ErrorCode:
     ValueType = typing.NewType("ValueType", builtins.int)
@@ -92,6 +190,7 @@ class Animat(google.protobuf.message.Message):
     SEED_FIELD_NUMBER: builtins.int
     SETTINGS_FIELD_NUMBER: builtins.int
     TICK_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
     id: builtins.int
     """Never reused, so it cannot come to mean a later animat of the same name."""
     name: builtins.str
@@ -112,6 +211,10 @@ class Animat(google.protobuf.message.Message):
     def settings(self) -> google.protobuf.struct_pb2.Struct:
         """Every setting of the learner, defaults included."""
 
+    @property
+    def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Of an explorer: the labels that it can recognise, and so that a route may name."""
+
     def __init__(
         self,
         *,
@@ -122,9 +225,10 @@ class Animat(google.protobuf.message.Message):
         seed: builtins.int = ...,
         settings: google.protobuf.struct_pb2.Struct | None = ...,
         tick: builtins.int = ...,
+        labels: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["body", b"body", "settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["body", b"body", "id", b"id", "learner", b"learner", "name", b"name", "seed", b"seed", "settings", b"settings", "tick", b"tick"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["body", b"body", "id", b"id", "labels", b"labels", "learner", b"learner", "name", b"name", "seed", b"seed", "settings", b"settings", "tick", b"tick"]) -> None: ...
 
 global___Animat = Animat
 
@@ -418,13 +522,14 @@ global___ListAnimatsResponse = ListAnimatsResponse
 
 @typing.final
 class UpdateAnimatRequest(google.protobuf.message.Message):
-    """A change of settings."""
+    """A change of settings or of the body."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     ANIMAT_ID_FIELD_NUMBER: builtins.int
     SETTINGS_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    ADDITIONS_FIELD_NUMBER: builtins.int
     animat_id: builtins.int
     """Animat.id."""
     request_id: builtins.int
@@ -433,15 +538,22 @@ class UpdateAnimatRequest(google.protobuf.message.Message):
     def settings(self) -> google.protobuf.struct_pb2.Struct:
         """Only those to change. Some are fixed at birth, and are refused."""
 
+    @property
+    def additions(self) -> global___Body:
+        """Sensors and actions to put after the stored ones. Needs cannot be added. Adding any ends all the
+        animat's sessions, since their ticks were made for the old body.
+        """
+
     def __init__(
         self,
         *,
         animat_id: builtins.int = ...,
         settings: google.protobuf.struct_pb2.Struct | None = ...,
         request_id: builtins.int = ...,
+        additions: global___Body | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["animat_id", b"animat_id", "request_id", b"request_id", "settings", b"settings"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["additions", b"additions", "settings", b"settings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["additions", b"additions", "animat_id", b"animat_id", "request_id", b"request_id", "settings", b"settings"]) -> None: ...
 
 global___UpdateAnimatRequest = UpdateAnimatRequest
 
@@ -495,6 +607,433 @@ class DeleteAnimatResponse(google.protobuf.message.Message):
     ) -> None: ...
 
 global___DeleteAnimatResponse = DeleteAnimatResponse
+
+@typing.final
+class ForkAnimatRequest(google.protobuf.message.Message):
+    """What to copy."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ANIMAT_ID_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    SEED_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    animat_id: builtins.int
+    """Animat.id of the original."""
+    name: builtins.str
+    """Of the copy. It gets the named sessions too, to be resumed."""
+    seed: builtins.int
+    """Unset means that the copy goes on exactly as the original would."""
+    request_id: builtins.int
+    """A random number, by which a repeated call knows its own copy. 0 means none."""
+    def __init__(
+        self,
+        *,
+        animat_id: builtins.int = ...,
+        name: builtins.str = ...,
+        seed: builtins.int | None = ...,
+        request_id: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seed", b"_seed", "seed", b"seed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "animat_id", b"animat_id", "name", b"name", "request_id", b"request_id", "seed", b"seed"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
+
+global___ForkAnimatRequest = ForkAnimatRequest
+
+@typing.final
+class ForkAnimatResponse(google.protobuf.message.Message):
+    """The copy."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ANIMAT_FIELD_NUMBER: builtins.int
+    @property
+    def animat(self) -> global___Animat:
+        """Always set."""
+
+    def __init__(
+        self,
+        *,
+        animat: global___Animat | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["animat", b"animat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["animat", b"animat"]) -> None: ...
+
+global___ForkAnimatResponse = ForkAnimatResponse
+
+@typing.final
+class ExportAnimatsRequest(google.protobuf.message.Message):
+    """What to export."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ANIMAT_ID_FIELD_NUMBER: builtins.int
+    animat_id: builtins.int
+    """Animat.id, or 0 for every animat of the population."""
+    def __init__(
+        self,
+        *,
+        animat_id: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["animat_id", b"animat_id"]) -> None: ...
+
+global___ExportAnimatsRequest = ExportAnimatsRequest
+
+@typing.final
+class ExportAnimatsResponse(google.protobuf.message.Message):
+    """A piece of the file."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: builtins.int
+    data: builtins.bytes
+    """At most 1 MiB."""
+    def __init__(
+        self,
+        *,
+        data: builtins.bytes = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["data", b"data"]) -> None: ...
+
+global___ExportAnimatsResponse = ExportAnimatsResponse
+
+@typing.final
+class ImportAnimatsRequest(google.protobuf.message.Message):
+    """A piece of the file. The other fields count only in the first message."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    RESTORE_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    data: builtins.bytes
+    """Of any size that fits a message. The whole may be 1 GiB, packed or unpacked."""
+    name: builtins.str
+    """A new name for the file's one animat. Empty keeps the names."""
+    restore: builtins.bool
+    """Restore a saved population: in the same transaction, delete every animat that it has now."""
+    request_id: builtins.int
+    """A random number, by which a repeated call knows its own animats. 0 means none."""
+    def __init__(
+        self,
+        *,
+        data: builtins.bytes = ...,
+        name: builtins.str = ...,
+        restore: builtins.bool = ...,
+        request_id: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["data", b"data", "name", b"name", "request_id", b"request_id", "restore", b"restore"]) -> None: ...
+
+global___ImportAnimatsRequest = ImportAnimatsRequest
+
+@typing.final
+class ImportAnimatsResponse(google.protobuf.message.Message):
+    """The animats are stored. They have new ids, and their named sessions can be resumed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMES_FIELD_NUMBER: builtins.int
+    @property
+    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In the order of the file."""
+
+    def __init__(
+        self,
+        *,
+        names: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["names", b"names"]) -> None: ...
+
+global___ImportAnimatsResponse = ImportAnimatsResponse
+
+@typing.final
+class ExplainRequest(google.protobuf.message.Message):
+    """What to explain."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ANIMAT_ID_FIELD_NUMBER: builtins.int
+    TICK_FIELD_NUMBER: builtins.int
+    PACKED_FIELD_NUMBER: builtins.int
+    SESSION_ID_FIELD_NUMBER: builtins.int
+    SESSION_NAME_FIELD_NUMBER: builtins.int
+    animat_id: builtins.int
+    """Animat.id."""
+    session_id: builtins.int
+    """An open session's last tick. INVALID_ARGUMENT if that ended an episode, or if it has had none."""
+    session_name: builtins.str
+    """The same, for a learning session with this name."""
+    @property
+    def tick(self) -> global___Tick:
+        """Any observation, as the first tick of a new evaluation session would take it. Its session_id
+        and sequence are ignored.
+        """
+
+    @property
+    def packed(self) -> global___PackedTicks:
+        """The same, as one packed row."""
+
+    def __init__(
+        self,
+        *,
+        animat_id: builtins.int = ...,
+        tick: global___Tick | None = ...,
+        packed: global___PackedTicks | None = ...,
+        session_id: builtins.int = ...,
+        session_name: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["packed", b"packed", "session_id", b"session_id", "session_name", b"session_name", "subject", b"subject", "tick", b"tick"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["animat_id", b"animat_id", "packed", b"packed", "session_id", b"session_id", "session_name", b"session_name", "subject", b"subject", "tick", b"tick"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["subject", b"subject"]) -> typing.Literal["tick", "packed", "session_id", "session_name"] | None: ...
+
+global___ExplainRequest = ExplainRequest
+
+@typing.final
+class ExplainResponse(google.protobuf.message.Message):
+    """The reasons, with values as they are now: a session's last tick was decided before it was learned from."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ACTION_FIELD_NUMBER: builtins.int
+    MOTIVE_FIELD_NUMBER: builtins.int
+    DECIDING_NEED_FIELD_NUMBER: builtins.int
+    CONCEPTS_FIELD_NUMBER: builtins.int
+    NEEDS_FIELD_NUMBER: builtins.int
+    UTILITY_FIELD_NUMBER: builtins.int
+    action: builtins.str
+    """The action chosen."""
+    motive: global___Motive.ValueType
+    """Why that one."""
+    deciding_need: builtins.str
+    """The name of the need that did most to decide; "reward" for a body without needs."""
+    @property
+    def concepts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DecidingConcept]:
+        """The top-active concepts, whose weighted mean is the global Q-value."""
+
+    @property
+    def needs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NeedAppraisal]:
+        """One per need, in the stored order."""
+
+    @property
+    def utility(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Per action, in the stored order: all needs taken together. The best allowed one is chosen."""
+
+    def __init__(
+        self,
+        *,
+        action: builtins.str = ...,
+        motive: global___Motive.ValueType = ...,
+        deciding_need: builtins.str = ...,
+        concepts: collections.abc.Iterable[global___DecidingConcept] | None = ...,
+        needs: collections.abc.Iterable[global___NeedAppraisal] | None = ...,
+        utility: collections.abc.Iterable[builtins.float] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "concepts", b"concepts", "deciding_need", b"deciding_need", "motive", b"motive", "needs", b"needs", "utility", b"utility"]) -> None: ...
+
+global___ExplainResponse = ExplainResponse
+
+@typing.final
+class DecidingConcept(google.protobuf.message.Message):
+    """A concept's values and evidence. Each list has an element per need and action, need by need."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: builtins.int
+    WEIGHT_FIELD_NUMBER: builtins.int
+    Q_FIELD_NUMBER: builtins.int
+    VISITS_FIELD_NUMBER: builtins.int
+    POSITIVE_FIELD_NUMBER: builtins.int
+    NEGATIVE_FIELD_NUMBER: builtins.int
+    text: builtins.str
+    """Such as "fish AND NOT red"."""
+    weight: builtins.float
+    """Its share in the global Q-values. The shares add up to 1."""
+    @property
+    def q(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The discounted reward expected."""
+
+    @property
+    def visits(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How many steps each Q-value was learned from."""
+
+    @property
+    def positive(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How often the reward was above zero."""
+
+    @property
+    def negative(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How often it was below zero."""
+
+    def __init__(
+        self,
+        *,
+        text: builtins.str = ...,
+        weight: builtins.float = ...,
+        q: collections.abc.Iterable[builtins.float] | None = ...,
+        visits: collections.abc.Iterable[builtins.int] | None = ...,
+        positive: collections.abc.Iterable[builtins.int] | None = ...,
+        negative: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["negative", b"negative", "positive", b"positive", "q", b"q", "text", b"text", "visits", b"visits", "weight", b"weight"]) -> None: ...
+
+global___DecidingConcept = DecidingConcept
+
+@typing.final
+class NeedAppraisal(google.protobuf.message.Message):
+    """How the actions look to one need."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    LEVEL_FIELD_NUMBER: builtins.int
+    Q_FIELD_NUMBER: builtins.int
+    GOODNESS_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """"reward" for a body without needs."""
+    level: builtins.float
+    """How well it is met: 1 at its best, 0 at its worst."""
+    @property
+    def q(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Per action: the global Q-value."""
+
+    @property
+    def goodness(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Per action: the level plus the weighted global Q-value."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        level: builtins.float = ...,
+        q: collections.abc.Iterable[builtins.float] | None = ...,
+        goodness: collections.abc.Iterable[builtins.float] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["goodness", b"goodness", "level", b"level", "name", b"name", "q", b"q"]) -> None: ...
+
+global___NeedAppraisal = NeedAppraisal
+
+@typing.final
+class ListStepsRequest(google.protobuf.message.Message):
+    """Which steps to return. A learning animat forgets some, so pages may overlap or skip while it learns."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ANIMAT_ID_FIELD_NUMBER: builtins.int
+    OFFSET_FIELD_NUMBER: builtins.int
+    animat_id: builtins.int
+    """Animat.id. INVALID_ARGUMENT if its learner keeps no steps."""
+    offset: builtins.int
+    """How many to pass over."""
+    def __init__(
+        self,
+        *,
+        animat_id: builtins.int = ...,
+        offset: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["animat_id", b"animat_id", "offset", b"offset"]) -> None: ...
+
+global___ListStepsRequest = ListStepsRequest
+
+@typing.final
+class ListStepsResponse(google.protobuf.message.Message):
+    """One page, of a size that the server chooses."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    STEPS_FIELD_NUMBER: builtins.int
+    @property
+    def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Step]:
+        """Empty after the last."""
+
+    def __init__(
+        self,
+        *,
+        steps: collections.abc.Iterable[global___Step] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["steps", b"steps"]) -> None: ...
+
+global___ListStepsResponse = ListStepsResponse
+
+@typing.final
+class Step(google.protobuf.message.Message):
+    """From one tick to the next."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: builtins.int
+    ACTION_FIELD_NUMBER: builtins.int
+    REWARDS_FIELD_NUMBER: builtins.int
+    AFTER_FIELD_NUMBER: builtins.int
+    TERMINATED_FIELD_NUMBER: builtins.int
+    action: builtins.str
+    """The action taken then."""
+    terminated: builtins.bool
+    """Whether the episode had no future."""
+    @property
+    def before(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The readings that were on."""
+
+    @property
+    def rewards(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Per need, in the stored order."""
+
+    @property
+    def after(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The readings that were on after it."""
+
+    def __init__(
+        self,
+        *,
+        before: collections.abc.Iterable[builtins.str] | None = ...,
+        action: builtins.str = ...,
+        rewards: collections.abc.Iterable[builtins.float] | None = ...,
+        after: collections.abc.Iterable[builtins.str] | None = ...,
+        terminated: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "after", b"after", "before", b"before", "rewards", b"rewards", "terminated", b"terminated"]) -> None: ...
+
+global___Step = Step
+
+@typing.final
+class RecordScoreRequest(google.protobuf.message.Message):
+    """The result of an evaluation."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ANIMAT_ID_FIELD_NUMBER: builtins.int
+    TICK_FIELD_NUMBER: builtins.int
+    RETURNS_FIELD_NUMBER: builtins.int
+    animat_id: builtins.int
+    """Animat.id."""
+    tick: builtins.int
+    """The animat's age when it was evaluated."""
+    @property
+    def returns(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The return of each episode; at least one, all finite."""
+
+    def __init__(
+        self,
+        *,
+        animat_id: builtins.int = ...,
+        tick: builtins.int = ...,
+        returns: collections.abc.Iterable[builtins.float] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["animat_id", b"animat_id", "returns", b"returns", "tick", b"tick"]) -> None: ...
+
+global___RecordScoreRequest = RecordScoreRequest
+
+@typing.final
+class RecordScoreResponse(google.protobuf.message.Message):
+    """The score is stored."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___RecordScoreResponse = RecordScoreResponse
 
 @typing.final
 class SyncAnimatRequest(google.protobuf.message.Message):
@@ -597,6 +1136,7 @@ class OpenSessionResponse(google.protobuf.message.Message):
     SEQUENCE_FIELD_NUMBER: builtins.int
     ACTION_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
+    BODY_SIZE_FIELD_NUMBER: builtins.int
     session_id: builtins.int
     """For Tick.session_id."""
     sequence: builtins.int
@@ -605,6 +1145,10 @@ class OpenSessionResponse(google.protobuf.message.Message):
     """The action that a resumed episode was last given. Empty if the next tick starts an episode."""
     state: builtins.bytes
     """Of an evaluation session, for OpenSessionRequest.restore. Opaque."""
+    body_size: builtins.int
+    """The number of the animat's sensors plus that of its actions. If it is not what the client expects,
+    some have been added, and packed ticks for the old body would be misread.
+    """
     def __init__(
         self,
         *,
@@ -612,8 +1156,9 @@ class OpenSessionResponse(google.protobuf.message.Message):
         sequence: builtins.int = ...,
         action: builtins.str = ...,
         state: builtins.bytes = ...,
+        body_size: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["action", b"action", "sequence", b"sequence", "session_id", b"session_id", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "body_size", b"body_size", "sequence", b"sequence", "session_id", b"session_id", "state", b"state"]) -> None: ...
 
 global___OpenSessionResponse = OpenSessionResponse
 
@@ -699,6 +1244,8 @@ class Tick(google.protobuf.message.Message):
     ALLOWED_FIELD_NUMBER: builtins.int
     TERMINATED_FIELD_NUMBER: builtins.int
     TRUNCATED_FIELD_NUMBER: builtins.int
+    TAKEN_FIELD_NUMBER: builtins.int
+    CUE_FIELD_NUMBER: builtins.int
     session_id: builtins.int
     """OpenSessionResponse.session_id."""
     sequence: builtins.int
@@ -714,6 +1261,10 @@ class Tick(google.protobuf.message.Message):
     """
     truncated: builtins.bool
     """The episode is cut short here, so its value is bootstrapped from this observation."""
+    taken: builtins.str
+    """Teaching by demonstration: the action that was really taken after the previous tick. The animat
+    learns from it in place of its own. Empty means its own. Not for an explorer.
+    """
     @property
     def flags(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The names of the flags that are on."""
@@ -740,6 +1291,10 @@ class Tick(google.protobuf.message.Message):
     def allowed(self) -> global___Allowed:
         """Unset means all actions. It limits the choice, and the value bootstrapped from this observation."""
 
+    @property
+    def cue(self) -> global___Cue:
+        """Only for an explorer, whose ticks need neither needs nor a reward, and may not limit the actions."""
+
     def __init__(
         self,
         *,
@@ -753,12 +1308,114 @@ class Tick(google.protobuf.message.Message):
         allowed: global___Allowed | None = ...,
         terminated: builtins.bool = ...,
         truncated: builtins.bool = ...,
+        taken: builtins.str = ...,
+        cue: global___Cue | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_reward", b"_reward", "allowed", b"allowed", "reward", b"reward", "sensors", b"sensors"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_reward", b"_reward", "allowed", b"allowed", "flags", b"flags", "needs", b"needs", "reward", b"reward", "rewards", b"rewards", "sensors", b"sensors", "sequence", b"sequence", "session_id", b"session_id", "terminated", b"terminated", "truncated", b"truncated"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_reward", b"_reward", "allowed", b"allowed", "cue", b"cue", "reward", b"reward", "sensors", b"sensors"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_reward", b"_reward", "allowed", b"allowed", "cue", b"cue", "flags", b"flags", "needs", b"needs", "reward", b"reward", "rewards", b"rewards", "sensors", b"sensors", "sequence", b"sequence", "session_id", b"session_id", "taken", b"taken", "terminated", b"terminated", "truncated", b"truncated"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_reward", b"_reward"]) -> typing.Literal["reward"] | None: ...
 
 global___Tick = Tick
+
+@typing.final
+class Cue(google.protobuf.message.Message):
+    """What a tick tells an explorer or a forager. Create one with the setting `moves`, such as
+    {"up": [0, -1], "down": [0, 1]}, and with the moves and then "guess" as its actions.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FEASIBLE_FIELD_NUMBER: builtins.int
+    LABEL_FIELD_NUMBER: builtins.int
+    PLACE_FIELD_NUMBER: builtins.int
+    RESET_FIELD_NUMBER: builtins.int
+    ROUTE_FIELD_NUMBER: builtins.int
+    feasible: builtins.bool
+    """Whether the last move succeeded. Required after a move, unless the episode ends or reset is set."""
+    label: builtins.str
+    """The right name of the place, or "none". Only in the tick after a guess. Empty teaches nothing."""
+    place: builtins.str
+    """Any text that is the same whenever the animat is in the same cell. With it, roaming learns to
+    reach rewards; without, it is a random walk. Recognition never uses it.
+    """
+    reset: builtins.bool
+    """The animat was put somewhere else. It forgets its surroundings, and a route fails."""
+    @property
+    def route(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Leg]:
+        """Starts a route of at most 64 legs, in place of any other, once the current place is recognised."""
+
+    def __init__(
+        self,
+        *,
+        feasible: builtins.bool | None = ...,
+        label: builtins.str = ...,
+        place: builtins.str = ...,
+        reset: builtins.bool = ...,
+        route: collections.abc.Iterable[global___Leg] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_feasible", b"_feasible", "feasible", b"feasible"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_feasible", b"_feasible", "feasible", b"feasible", "label", b"label", "place", b"place", "reset", b"reset", "route", b"route"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_feasible", b"_feasible"]) -> typing.Literal["feasible"] | None: ...
+
+global___Cue = Cue
+
+@typing.final
+class Leg(google.protobuf.message.Message):
+    """"Move this way until you reach a place with this label." It always moves at least once."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MOVE_FIELD_NUMBER: builtins.int
+    LABEL_FIELD_NUMBER: builtins.int
+    move: builtins.str
+    """The name of a move."""
+    label: builtins.str
+    """One of Animat.labels."""
+    def __init__(
+        self,
+        *,
+        move: builtins.str = ...,
+        label: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["label", b"label", "move", b"move"]) -> None: ...
+
+global___Leg = Leg
+
+@typing.final
+class Report(google.protobuf.message.Message):
+    """What an explorer's action is for."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: builtins.int
+    GUESS_FIELD_NUMBER: builtins.int
+    ROUTE_FIELD_NUMBER: builtins.int
+    LEG_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    kind: global___ActionKind.ValueType
+    """Only a travel move counts as going somewhere: after the others, the animat comes back."""
+    guess: builtins.str
+    """What it takes the place that it is at to be, or "none". Set for a guess, a travel move or an act."""
+    route: global___RouteState.ValueType
+    """Of the session's latest route."""
+    leg: builtins.int
+    """The leg that it is on or ended on, from 0."""
+    reason: builtins.str
+    """Why the route failed: "blocked" by a wall; "lost", as it could not return from a probe;
+    "too_far", after 10,000 moves in one leg; or "reset".
+    """
+    def __init__(
+        self,
+        *,
+        kind: global___ActionKind.ValueType = ...,
+        guess: builtins.str = ...,
+        route: global___RouteState.ValueType = ...,
+        leg: builtins.int = ...,
+        reason: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["guess", b"guess", "kind", b"kind", "leg", b"leg", "reason", b"reason", "route", b"route"]) -> None: ...
+
+global___Report = Report
 
 @typing.final
 class Allowed(google.protobuf.message.Message):
@@ -789,6 +1446,7 @@ class Reply(google.protobuf.message.Message):
     ACTION_FIELD_NUMBER: builtins.int
     ERROR_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
+    REPORT_FIELD_NUMBER: builtins.int
     action: builtins.str
     """The action to take. Empty if the tick ended an episode or was refused."""
     state: builtins.bytes
@@ -797,15 +1455,20 @@ class Reply(google.protobuf.message.Message):
     def error(self) -> global___Error:
         """Set if the tick was refused. Then nothing changed, and the session is as usable as before."""
 
+    @property
+    def report(self) -> global___Report:
+        """Of an explorer."""
+
     def __init__(
         self,
         *,
         action: builtins.str = ...,
         error: global___Error | None = ...,
         state: builtins.bytes = ...,
+        report: global___Report | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["error", b"error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["action", b"action", "error", b"error", "state", b"state"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["error", b"error", "report", b"report"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "error", b"error", "report", b"report", "state", b"state"]) -> None: ...
 
 global___Reply = Reply
 
@@ -849,6 +1512,8 @@ class PackedTicks(google.protobuf.message.Message):
     REWARDS_FIELD_NUMBER: builtins.int
     ALLOWED_FIELD_NUMBER: builtins.int
     ENDINGS_FIELD_NUMBER: builtins.int
+    TAKEN_FIELD_NUMBER: builtins.int
+    CUES_FIELD_NUMBER: builtins.int
     session_ids: builtins.bytes
     """An int64 per row."""
     sequences: builtins.bytes
@@ -867,6 +1532,12 @@ class PackedTicks(google.protobuf.message.Message):
     """Per row, a bit per action. Empty means all are allowed."""
     endings: builtins.bytes
     """A byte per row: 0 goes on, 1 truncated, 2 terminated. Empty means all go on."""
+    taken: builtins.bytes
+    """An int32 per row: the index of the action really taken, or -1 for its own. Empty means all -1."""
+    @property
+    def cues(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Cue]:
+        """One per row. Empty means that all are unset."""
+
     def __init__(
         self,
         *,
@@ -878,8 +1549,10 @@ class PackedTicks(google.protobuf.message.Message):
         rewards: builtins.bytes = ...,
         allowed: builtins.bytes = ...,
         endings: builtins.bytes = ...,
+        taken: builtins.bytes = ...,
+        cues: collections.abc.Iterable[global___Cue] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["allowed", b"allowed", "endings", b"endings", "needs", b"needs", "rewards", b"rewards", "sensors", b"sensors", "sequences", b"sequences", "session_ids", b"session_ids", "values", b"values"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allowed", b"allowed", "cues", b"cues", "endings", b"endings", "needs", b"needs", "rewards", b"rewards", "sensors", b"sensors", "sequences", b"sequences", "session_ids", b"session_ids", "taken", b"taken", "values", b"values"]) -> None: ...
 
 global___PackedTicks = PackedTicks
 
@@ -907,9 +1580,28 @@ class PackedReplies(google.protobuf.message.Message):
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class ReportsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> global___Report: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.int = ...,
+            value: global___Report | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ACTIONS_FIELD_NUMBER: builtins.int
     ERRORS_FIELD_NUMBER: builtins.int
     STATES_FIELD_NUMBER: builtins.int
+    REPORTS_FIELD_NUMBER: builtins.int
     actions: builtins.bytes
     """An int32 per row: the action's index, or -1 if the tick ended an episode or was refused."""
     states: builtins.bytes
@@ -920,14 +1612,19 @@ class PackedReplies(google.protobuf.message.Message):
     def errors(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___Error]:
         """By row number, from 0."""
 
+    @property
+    def reports(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___Report]:
+        """By row number, for each accepted row of an explorer."""
+
     def __init__(
         self,
         *,
         actions: builtins.bytes = ...,
         errors: collections.abc.Mapping[builtins.int, global___Error] | None = ...,
         states: builtins.bytes = ...,
+        reports: collections.abc.Mapping[builtins.int, global___Report] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "errors", b"errors", "states", b"states"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "errors", b"errors", "reports", b"reports", "states", b"states"]) -> None: ...
 
 global___PackedReplies = PackedReplies
 

@@ -60,6 +60,36 @@ class AnimatServiceStub(object):
                 request_serializer=animat__proto_dot_animat__pb2.DeleteAnimatRequest.SerializeToString,
                 response_deserializer=animat__proto_dot_animat__pb2.DeleteAnimatResponse.FromString,
                 _registered_method=True)
+        self.ForkAnimat = channel.unary_unary(
+                '/animat.v1.AnimatService/ForkAnimat',
+                request_serializer=animat__proto_dot_animat__pb2.ForkAnimatRequest.SerializeToString,
+                response_deserializer=animat__proto_dot_animat__pb2.ForkAnimatResponse.FromString,
+                _registered_method=True)
+        self.ExportAnimats = channel.unary_stream(
+                '/animat.v1.AnimatService/ExportAnimats',
+                request_serializer=animat__proto_dot_animat__pb2.ExportAnimatsRequest.SerializeToString,
+                response_deserializer=animat__proto_dot_animat__pb2.ExportAnimatsResponse.FromString,
+                _registered_method=True)
+        self.ImportAnimats = channel.stream_unary(
+                '/animat.v1.AnimatService/ImportAnimats',
+                request_serializer=animat__proto_dot_animat__pb2.ImportAnimatsRequest.SerializeToString,
+                response_deserializer=animat__proto_dot_animat__pb2.ImportAnimatsResponse.FromString,
+                _registered_method=True)
+        self.Explain = channel.unary_unary(
+                '/animat.v1.AnimatService/Explain',
+                request_serializer=animat__proto_dot_animat__pb2.ExplainRequest.SerializeToString,
+                response_deserializer=animat__proto_dot_animat__pb2.ExplainResponse.FromString,
+                _registered_method=True)
+        self.ListSteps = channel.unary_unary(
+                '/animat.v1.AnimatService/ListSteps',
+                request_serializer=animat__proto_dot_animat__pb2.ListStepsRequest.SerializeToString,
+                response_deserializer=animat__proto_dot_animat__pb2.ListStepsResponse.FromString,
+                _registered_method=True)
+        self.RecordScore = channel.unary_unary(
+                '/animat.v1.AnimatService/RecordScore',
+                request_serializer=animat__proto_dot_animat__pb2.RecordScoreRequest.SerializeToString,
+                response_deserializer=animat__proto_dot_animat__pb2.RecordScoreResponse.FromString,
+                _registered_method=True)
         self.SyncAnimat = channel.unary_unary(
                 '/animat.v1.AnimatService/SyncAnimat',
                 request_serializer=animat__proto_dot_animat__pb2.SyncAnimatRequest.SerializeToString,
@@ -115,8 +145,8 @@ class AnimatServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def UpdateAnimat(self, request, context):
-        """Changes settings between two ticks, and keeps all that was learned. Stored when the call
-        returns. Safe to repeat with the same request_id.
+        """Changes settings, or adds sensors and actions, between two ticks, and keeps all that was learned.
+        Stored when the call returns. Safe to repeat with the same request_id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -125,6 +155,53 @@ class AnimatServiceServicer(object):
     def DeleteAnimat(self, request, context):
         """Deletes an animat, its sessions and all that it learned. Safe to repeat: ids are never reused,
         and deleting an id that does not exist succeeds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForkAnimat(self, request, context):
+        """Copies an animat under a new name, as it is between two ticks. FAILED_PRECONDITION if the name is
+        taken. Stored when the call returns. Safe to repeat with the same request_id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportAnimats(self, request, context):
+        """Sends one animat, or the whole population, as it was at one instant. The pieces, in order, make
+        one file. Changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportAnimats(self, request_iterator, context):
+        """Takes an exported file in pieces, and stores all its animats or none. INVALID_ARGUMENT if it is
+        truncated, foreign or from a newer release; FAILED_PRECONDITION if a name is taken. Safe to repeat
+        with the same request_id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Explain(self, request, context):
+        """Says why an action is, or was, chosen. Changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSteps(self, request, context):
+        """Returns a page of the steps that an animat remembers, oldest first. Changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RecordScore(self, request, context):
+        """Stores the result of an evaluation for the SQL view `scores`. It is no part of the animat's state.
+        Safe to repeat: a score replaces one for the same tick.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -198,6 +275,36 @@ def add_AnimatServiceServicer_to_server(servicer, server):
                     servicer.DeleteAnimat,
                     request_deserializer=animat__proto_dot_animat__pb2.DeleteAnimatRequest.FromString,
                     response_serializer=animat__proto_dot_animat__pb2.DeleteAnimatResponse.SerializeToString,
+            ),
+            'ForkAnimat': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForkAnimat,
+                    request_deserializer=animat__proto_dot_animat__pb2.ForkAnimatRequest.FromString,
+                    response_serializer=animat__proto_dot_animat__pb2.ForkAnimatResponse.SerializeToString,
+            ),
+            'ExportAnimats': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportAnimats,
+                    request_deserializer=animat__proto_dot_animat__pb2.ExportAnimatsRequest.FromString,
+                    response_serializer=animat__proto_dot_animat__pb2.ExportAnimatsResponse.SerializeToString,
+            ),
+            'ImportAnimats': grpc.stream_unary_rpc_method_handler(
+                    servicer.ImportAnimats,
+                    request_deserializer=animat__proto_dot_animat__pb2.ImportAnimatsRequest.FromString,
+                    response_serializer=animat__proto_dot_animat__pb2.ImportAnimatsResponse.SerializeToString,
+            ),
+            'Explain': grpc.unary_unary_rpc_method_handler(
+                    servicer.Explain,
+                    request_deserializer=animat__proto_dot_animat__pb2.ExplainRequest.FromString,
+                    response_serializer=animat__proto_dot_animat__pb2.ExplainResponse.SerializeToString,
+            ),
+            'ListSteps': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSteps,
+                    request_deserializer=animat__proto_dot_animat__pb2.ListStepsRequest.FromString,
+                    response_serializer=animat__proto_dot_animat__pb2.ListStepsResponse.SerializeToString,
+            ),
+            'RecordScore': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordScore,
+                    request_deserializer=animat__proto_dot_animat__pb2.RecordScoreRequest.FromString,
+                    response_serializer=animat__proto_dot_animat__pb2.RecordScoreResponse.SerializeToString,
             ),
             'SyncAnimat': grpc.unary_unary_rpc_method_handler(
                     servicer.SyncAnimat,
@@ -361,6 +468,168 @@ class AnimatService(object):
             '/animat.v1.AnimatService/DeleteAnimat',
             animat__proto_dot_animat__pb2.DeleteAnimatRequest.SerializeToString,
             animat__proto_dot_animat__pb2.DeleteAnimatResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForkAnimat(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/animat.v1.AnimatService/ForkAnimat',
+            animat__proto_dot_animat__pb2.ForkAnimatRequest.SerializeToString,
+            animat__proto_dot_animat__pb2.ForkAnimatResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportAnimats(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/animat.v1.AnimatService/ExportAnimats',
+            animat__proto_dot_animat__pb2.ExportAnimatsRequest.SerializeToString,
+            animat__proto_dot_animat__pb2.ExportAnimatsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportAnimats(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/animat.v1.AnimatService/ImportAnimats',
+            animat__proto_dot_animat__pb2.ImportAnimatsRequest.SerializeToString,
+            animat__proto_dot_animat__pb2.ImportAnimatsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Explain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/animat.v1.AnimatService/Explain',
+            animat__proto_dot_animat__pb2.ExplainRequest.SerializeToString,
+            animat__proto_dot_animat__pb2.ExplainResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSteps(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/animat.v1.AnimatService/ListSteps',
+            animat__proto_dot_animat__pb2.ListStepsRequest.SerializeToString,
+            animat__proto_dot_animat__pb2.ListStepsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordScore(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/animat.v1.AnimatService/RecordScore',
+            animat__proto_dot_animat__pb2.RecordScoreRequest.SerializeToString,
+            animat__proto_dot_animat__pb2.RecordScoreResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -16,6 +16,8 @@ Failures. A call fails with one of these statuses, and a message that names the 
   INVALID_ARGUMENT     the request is wrong. Nothing changed.
   NOT_FOUND            no such animat or session. Nothing changed.
   FAILED_PRECONDITION  the request disagrees with what is stored. Nothing changed.
+  UNAUTHENTICATED      the server wants a token, in the header `authorization: Bearer TOKEN`.
+  PERMISSION_DENIED    the token is read-only, or is for other populations. Nothing changed.
   DATA_LOSS            the animat's rows are damaged. They are left as they are.
   UNAVAILABLE          the server is stopping, lost its database or no longer owns the population.
                        The request may or may not have taken effect. Reconnect and send it again,
@@ -69,8 +71,8 @@ class AnimatServiceStub:
         animat_proto.animat_pb2.UpdateAnimatRequest,
         animat_proto.animat_pb2.UpdateAnimatResponse,
     ]
-    """Changes settings between two ticks, and keeps all that was learned. Stored when the call
-    returns. Safe to repeat with the same request_id.
+    """Changes settings, or adds sensors and actions, between two ticks, and keeps all that was learned.
+    Stored when the call returns. Safe to repeat with the same request_id.
     """
 
     DeleteAnimat: grpc.UnaryUnaryMultiCallable[
@@ -79,6 +81,51 @@ class AnimatServiceStub:
     ]
     """Deletes an animat, its sessions and all that it learned. Safe to repeat: ids are never reused,
     and deleting an id that does not exist succeeds.
+    """
+
+    ForkAnimat: grpc.UnaryUnaryMultiCallable[
+        animat_proto.animat_pb2.ForkAnimatRequest,
+        animat_proto.animat_pb2.ForkAnimatResponse,
+    ]
+    """Copies an animat under a new name, as it is between two ticks. FAILED_PRECONDITION if the name is
+    taken. Stored when the call returns. Safe to repeat with the same request_id.
+    """
+
+    ExportAnimats: grpc.UnaryStreamMultiCallable[
+        animat_proto.animat_pb2.ExportAnimatsRequest,
+        animat_proto.animat_pb2.ExportAnimatsResponse,
+    ]
+    """Sends one animat, or the whole population, as it was at one instant. The pieces, in order, make
+    one file. Changes nothing.
+    """
+
+    ImportAnimats: grpc.StreamUnaryMultiCallable[
+        animat_proto.animat_pb2.ImportAnimatsRequest,
+        animat_proto.animat_pb2.ImportAnimatsResponse,
+    ]
+    """Takes an exported file in pieces, and stores all its animats or none. INVALID_ARGUMENT if it is
+    truncated, foreign or from a newer release; FAILED_PRECONDITION if a name is taken. Safe to repeat
+    with the same request_id.
+    """
+
+    Explain: grpc.UnaryUnaryMultiCallable[
+        animat_proto.animat_pb2.ExplainRequest,
+        animat_proto.animat_pb2.ExplainResponse,
+    ]
+    """Says why an action is, or was, chosen. Changes nothing."""
+
+    ListSteps: grpc.UnaryUnaryMultiCallable[
+        animat_proto.animat_pb2.ListStepsRequest,
+        animat_proto.animat_pb2.ListStepsResponse,
+    ]
+    """Returns a page of the steps that an animat remembers, oldest first. Changes nothing."""
+
+    RecordScore: grpc.UnaryUnaryMultiCallable[
+        animat_proto.animat_pb2.RecordScoreRequest,
+        animat_proto.animat_pb2.RecordScoreResponse,
+    ]
+    """Stores the result of an evaluation for the SQL view `scores`. It is no part of the animat's state.
+    Safe to repeat: a score replaces one for the same tick.
     """
 
     SyncAnimat: grpc.UnaryUnaryMultiCallable[
@@ -150,8 +197,8 @@ class AnimatServiceAsyncStub:
         animat_proto.animat_pb2.UpdateAnimatRequest,
         animat_proto.animat_pb2.UpdateAnimatResponse,
     ]
-    """Changes settings between two ticks, and keeps all that was learned. Stored when the call
-    returns. Safe to repeat with the same request_id.
+    """Changes settings, or adds sensors and actions, between two ticks, and keeps all that was learned.
+    Stored when the call returns. Safe to repeat with the same request_id.
     """
 
     DeleteAnimat: grpc.aio.UnaryUnaryMultiCallable[
@@ -160,6 +207,51 @@ class AnimatServiceAsyncStub:
     ]
     """Deletes an animat, its sessions and all that it learned. Safe to repeat: ids are never reused,
     and deleting an id that does not exist succeeds.
+    """
+
+    ForkAnimat: grpc.aio.UnaryUnaryMultiCallable[
+        animat_proto.animat_pb2.ForkAnimatRequest,
+        animat_proto.animat_pb2.ForkAnimatResponse,
+    ]
+    """Copies an animat under a new name, as it is between two ticks. FAILED_PRECONDITION if the name is
+    taken. Stored when the call returns. Safe to repeat with the same request_id.
+    """
+
+    ExportAnimats: grpc.aio.UnaryStreamMultiCallable[
+        animat_proto.animat_pb2.ExportAnimatsRequest,
+        animat_proto.animat_pb2.ExportAnimatsResponse,
+    ]
+    """Sends one animat, or the whole population, as it was at one instant. The pieces, in order, make
+    one file. Changes nothing.
+    """
+
+    ImportAnimats: grpc.aio.StreamUnaryMultiCallable[
+        animat_proto.animat_pb2.ImportAnimatsRequest,
+        animat_proto.animat_pb2.ImportAnimatsResponse,
+    ]
+    """Takes an exported file in pieces, and stores all its animats or none. INVALID_ARGUMENT if it is
+    truncated, foreign or from a newer release; FAILED_PRECONDITION if a name is taken. Safe to repeat
+    with the same request_id.
+    """
+
+    Explain: grpc.aio.UnaryUnaryMultiCallable[
+        animat_proto.animat_pb2.ExplainRequest,
+        animat_proto.animat_pb2.ExplainResponse,
+    ]
+    """Says why an action is, or was, chosen. Changes nothing."""
+
+    ListSteps: grpc.aio.UnaryUnaryMultiCallable[
+        animat_proto.animat_pb2.ListStepsRequest,
+        animat_proto.animat_pb2.ListStepsResponse,
+    ]
+    """Returns a page of the steps that an animat remembers, oldest first. Changes nothing."""
+
+    RecordScore: grpc.aio.UnaryUnaryMultiCallable[
+        animat_proto.animat_pb2.RecordScoreRequest,
+        animat_proto.animat_pb2.RecordScoreResponse,
+    ]
+    """Stores the result of an evaluation for the SQL view `scores`. It is no part of the animat's state.
+    Safe to repeat: a score replaces one for the same tick.
     """
 
     SyncAnimat: grpc.aio.UnaryUnaryMultiCallable[
@@ -239,8 +331,8 @@ class AnimatServiceServicer(metaclass=abc.ABCMeta):
         request: animat_proto.animat_pb2.UpdateAnimatRequest,
         context: _ServicerContext,
     ) -> typing.Union[animat_proto.animat_pb2.UpdateAnimatResponse, collections.abc.Awaitable[animat_proto.animat_pb2.UpdateAnimatResponse]]:
-        """Changes settings between two ticks, and keeps all that was learned. Stored when the call
-        returns. Safe to repeat with the same request_id.
+        """Changes settings, or adds sensors and actions, between two ticks, and keeps all that was learned.
+        Stored when the call returns. Safe to repeat with the same request_id.
         """
 
     @abc.abstractmethod
@@ -251,6 +343,63 @@ class AnimatServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[animat_proto.animat_pb2.DeleteAnimatResponse, collections.abc.Awaitable[animat_proto.animat_pb2.DeleteAnimatResponse]]:
         """Deletes an animat, its sessions and all that it learned. Safe to repeat: ids are never reused,
         and deleting an id that does not exist succeeds.
+        """
+
+    @abc.abstractmethod
+    def ForkAnimat(
+        self,
+        request: animat_proto.animat_pb2.ForkAnimatRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[animat_proto.animat_pb2.ForkAnimatResponse, collections.abc.Awaitable[animat_proto.animat_pb2.ForkAnimatResponse]]:
+        """Copies an animat under a new name, as it is between two ticks. FAILED_PRECONDITION if the name is
+        taken. Stored when the call returns. Safe to repeat with the same request_id.
+        """
+
+    @abc.abstractmethod
+    def ExportAnimats(
+        self,
+        request: animat_proto.animat_pb2.ExportAnimatsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[animat_proto.animat_pb2.ExportAnimatsResponse], collections.abc.AsyncIterator[animat_proto.animat_pb2.ExportAnimatsResponse]]:
+        """Sends one animat, or the whole population, as it was at one instant. The pieces, in order, make
+        one file. Changes nothing.
+        """
+
+    @abc.abstractmethod
+    def ImportAnimats(
+        self,
+        request_iterator: _MaybeAsyncIterator[animat_proto.animat_pb2.ImportAnimatsRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[animat_proto.animat_pb2.ImportAnimatsResponse, collections.abc.Awaitable[animat_proto.animat_pb2.ImportAnimatsResponse]]:
+        """Takes an exported file in pieces, and stores all its animats or none. INVALID_ARGUMENT if it is
+        truncated, foreign or from a newer release; FAILED_PRECONDITION if a name is taken. Safe to repeat
+        with the same request_id.
+        """
+
+    @abc.abstractmethod
+    def Explain(
+        self,
+        request: animat_proto.animat_pb2.ExplainRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[animat_proto.animat_pb2.ExplainResponse, collections.abc.Awaitable[animat_proto.animat_pb2.ExplainResponse]]:
+        """Says why an action is, or was, chosen. Changes nothing."""
+
+    @abc.abstractmethod
+    def ListSteps(
+        self,
+        request: animat_proto.animat_pb2.ListStepsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[animat_proto.animat_pb2.ListStepsResponse, collections.abc.Awaitable[animat_proto.animat_pb2.ListStepsResponse]]:
+        """Returns a page of the steps that an animat remembers, oldest first. Changes nothing."""
+
+    @abc.abstractmethod
+    def RecordScore(
+        self,
+        request: animat_proto.animat_pb2.RecordScoreRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[animat_proto.animat_pb2.RecordScoreResponse, collections.abc.Awaitable[animat_proto.animat_pb2.RecordScoreResponse]]:
+        """Stores the result of an evaluation for the SQL view `scores`. It is no part of the animat's state.
+        Safe to repeat: a score replaces one for the same tick.
         """
 
     @abc.abstractmethod

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from itertools import islice
 
 MAX_NAME_LENGTH = 200
+READ_ONLY = "the token is read-only, which allows reading, explaining, exporting and evaluating"
 
 
 class Refusal(Exception):
@@ -32,6 +33,14 @@ class Damaged(Refusal):
 
 class Unavailable(Refusal):
     """The server cannot answer now. The request may have taken effect, and is safe to resend."""
+
+
+class Unauthenticated(Refusal):
+    """The request has no valid token."""
+
+
+class Forbidden(Refusal):
+    """The request's token does not allow it."""
 
 
 class Unusable(Refusal):

@@ -6,8 +6,11 @@ with animat_client.connect("127.0.0.1:7420") as server:
         action = life.step({"fish", "green"}, {"energy": 0.8})
 """
 
+from animat_client import aio
+from animat_client.blocking import Animat, Batch, ExplorerSession, Server, Session, connect
 from animat_client.body import Category, Flag, Need, Number
 from animat_client.errors import (
+    AccessDenied,
     AnimatError,
     BatchError,
     Conflict,
@@ -16,10 +19,12 @@ from animat_client.errors import (
     NotFound,
     ServerUnavailable,
 )
-from animat_client.server import Animat, Server, connect
-from animat_client.sessions import Batch, Session
+from animat_client.explanations import Explanation
+from animat_client.explorer import Action, Route
 
 __all__ = [
+    "AccessDenied",
+    "Action",
     "Animat",
     "AnimatError",
     "Batch",
@@ -27,13 +32,17 @@ __all__ = [
     "Category",
     "Conflict",
     "Damaged",
+    "Explanation",
+    "ExplorerSession",
     "Flag",
     "InvalidInput",
     "Need",
     "NotFound",
     "Number",
+    "Route",
     "Server",
     "ServerUnavailable",
     "Session",
+    "aio",
     "connect",
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 from animat_client.errors import expecting, show
 from animat_proto import animat_pb2 as pb
@@ -43,7 +44,7 @@ Sensors = Iterable[str] | Mapping[str, Flag | Category | Number]
 Needs = Iterable[str] | Mapping[str, Need]
 
 
-def _listed(names: Iterable[object]) -> list[object]:
+def listed(names: Iterable[Any]) -> list[Any]:
     if isinstance(names, str | bytes):
         raise TypeError  # its letters would each become a name
     return sorted(names, key=str) if isinstance(names, set | frozenset) else list(names)
@@ -55,7 +56,7 @@ def _sensor(name: str, kind: Flag | Category | Number) -> pb.Sensor:
             case Flag():
                 return pb.Sensor(name=name)
             case Category(values):
-                return pb.Sensor(name=name, category=pb.Category(values=map(str, _listed(values))))
+                return pb.Sensor(name=name, category=pb.Category(values=map(str, listed(values))))
             case Number(low, high, cuts):
                 number = pb.Number(low=float(low), high=float(high))
                 if isinstance(cuts, int | Integral):
@@ -72,14 +73,14 @@ def encode_body(sensors: Sensors, needs: Needs, actions: Iterable[str]) -> pb.Bo
     body = pb.Body()
     with expecting("sensors", "a list of names, or a mapping from name to kind", sensors):
         kinds = (
-            sensors.items() if isinstance(sensors, Mapping) else [(name, Flag()) for name in _listed(sensors)]
+            sensors.items() if isinstance(sensors, Mapping) else [(name, Flag()) for name in listed(sensors)]
         )
-        body.sensors.extend([_sensor(name, kind) for name, kind in kinds])  # type: ignore[arg-type]
+        body.sensors.extend([_sensor(name, kind) for name, kind in kinds])
     with expecting("needs", "a list of names, or a mapping from name to Need(best)", needs):
-        stated = needs.items() if isinstance(needs, Mapping) else [(name, Need()) for name in _listed(needs)]
-        body.needs.extend([pb.Need(name=name, best=need.best) for name, need in stated])  # type: ignore[arg-type]
+        stated = needs.items() if isinstance(needs, Mapping) else [(name, Need()) for name in listed(needs)]
+        body.needs.extend([pb.Need(name=name, best=need.best) for name, need in stated])
     with expecting("actions", "a list of names", actions):
-        body.actions.extend(_listed(actions))  # type: ignore[arg-type]
+        body.actions.extend(listed(actions))
     return body
 
 

@@ -33,6 +33,10 @@ class Damaged(AnimatError):
     """The animat's rows in the database cannot be loaded."""
 
 
+class AccessDenied(AnimatError):
+    """The server wants a token, or this one does not allow the call. Nothing changed."""
+
+
 class ServerUnavailable(AnimatError):
     """No answer came within `retry_for`. The call may have taken effect; it is safe to make again, unchanged."""
 

@@ -8,54 +8,26 @@ An environment can name things with the attributes `sensor_names` and `action_na
 `need_names` reports their levels in `info["needs"]`, and the animat then learns from those, not the reward.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
-import numpy as np
 
-from animat_client.body import Number
-from animat_client.errors import InvalidInput, NotFound
-from animat_client.server import Animat, Server
-from animat_client.sessions import Session
-from animat_client.spaces import Kind, describe_actions, describe_sensors, observation_encoder
-
-UNBOUNDED = 1e6  # a bound beyond this says nothing about where a number usually lies
-SAMPLED_TICKS = 2000
-LONGEST_EVALUATION = 10_000  # ticks in an episode, for environments that have no time limit
+from animat_client.blocking import Animat, Server, Session
+from animat_client.errors import InvalidInput
+from animat_client.wiring import LONGEST_EVALUATION, SAMPLED_TICKS, Wiring, usable_masks
 
 Env = gymnasium.Env[Any, Any]
 
 
-def _names(env: Env, attribute: str, default: Sequence[str]) -> list[str]:
-    names = list(env.get_wrapper_attr(attribute)) if env.has_wrapper_attr(attribute) else []
-    # A wrapper may have changed the space that the names were made for.
-    return names if len(names) == len(default) or not default else list(default)
-
-
-def _with_bounds(env: Env, kinds: list[Kind]) -> list[Kind]:
-    """Replaces each missing bound by one taken from random play."""
-    if not any(isinstance(kind, Number) and max(-kind.low, kind.high) > UNBOUNDED for kind in kinds):
-        return kinds
-    encode, seen = observation_encoder(env.observation_space), []
+def _random_play(env: Env) -> Iterator[Any]:
     env.reset(seed=0)
     env.action_space.seed(0)
     for _ in range(SAMPLED_TICKS):
         observation, _, terminated, truncated, _ = env.step(env.action_space.sample())
-        seen.append(encode(observation))
+        yield observation
         if terminated or truncated:
             env.reset()
-    bounded = []
-    for kind, lowest, highest in zip(kinds, np.min(seen, axis=0), np.max(seen, axis=0), strict=True):
-        if isinstance(kind, Number):
-            margin = 0.1 * float(highest - lowest) or 1.0
-            low = kind.low if kind.low >= -UNBOUNDED else float(lowest) - margin
-            kind = replace(
-                kind, low=low, high=kind.high if kind.high <= UNBOUNDED else float(highest) + margin
-            )
-        bounded.append(kind)
-    return bounded
 
 
 def attach(
@@ -65,35 +37,21 @@ def attach(
 
     If the environment gives `info["action_mask"]`, only those actions are allowed, unless `use_action_mask` is false.
     """
-    described = describe_sensors(env.observation_space)
-    names = _names(env, "sensor_names", [name for name, _ in described])
-    action_names, actions = describe_actions(env.action_space)
-    try:
-        stored = server.animat(name).sensors
-    except NotFound:
-        stored = {}
-    # An existing animat keeps its cut points: they are what its concepts mean.
-    kinds = [
-        stored[sensor] if isinstance(kind, Number) and isinstance(stored.get(sensor), Number) else kind
-        for sensor, (_, kind) in zip(names, described, strict=True)
-    ]
-    if len(set(names)) < len(names):
-        raise InvalidInput(f"sensors: the observation's parts should have different names, got {names}")
-    animat = server.animat(
-        name,
-        sensors=dict(zip(names, _with_bounds(env, kinds), strict=True)),
-        needs=_names(env, "need_names", []),
-        actions=_names(env, "action_names", action_names),
-        **options,
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        raise InvalidInput("env: for a vector environment, use animat_client.vector.attach")
+    wiring = Wiring(
+        env.observation_space,
+        env.action_space,
+        lambda attribute: env.get_wrapper_attr(attribute) if env.has_wrapper_attr(attribute) else None,
+        lambda: _random_play(env),
     )
-    return GymAgent(animat, env, dict(zip(animat.actions, actions, strict=True)), use_action_mask)
+    return GymAgent(wiring.open(server, name, **options), env, wiring, use_action_mask and wiring.takes_masks)
 
 
 class GymAgent:
-    def __init__(self, animat: Animat, env: Env, actions: dict[str, Any], use_action_mask: bool) -> None:
-        self.animat, self.env, self._actions = animat, env, actions
-        self._encode = observation_encoder(env.observation_space)
-        self._masked = use_action_mask and isinstance(env.action_space, gymnasium.spaces.Discrete)
+    def __init__(self, animat: Animat, env: Env, wiring: Wiring, masked: bool) -> None:
+        self.animat, self.env, self._wiring, self._masked = animat, env, wiring, masked
+        self._actions = dict(zip(animat.actions, wiring.actions, strict=True))
 
     def train(self, ticks: int, progress: Callable[[int, list[float]], None] | None = None) -> list[float]:
         """Learns from this many actions, and returns each finished episode's return.
@@ -125,17 +83,9 @@ class GymAgent:
             return [self._episode(session, LONGEST_EVALUATION, lambda: None)[0] for _ in range(episodes)]
 
     def _tick(self, observation: Any, reward: Any, info: dict[str, Any]) -> dict[str, Any]:
-        has_needs = bool(self.animat.needs)
-        if has_needs and "needs" not in info:
-            raise InvalidInput(
-                "needs: an environment with need_names must give their levels in info['needs']"
-            )
-        return {
-            "sensors": self._encode(observation),
-            "needs": info["needs"] if has_needs else None,
-            "reward": None if has_needs else float(reward),
-            "allowed": info.get("action_mask") if self._masked else None,
-        }
+        feedback = self._wiring.feedback(reward, info) if self._wiring.needs else {"reward": float(reward)}
+        allowed = info.get("action_mask") if self._masked else None
+        return {"sensors": self._wiring.encode(observation), "allowed": allowed, **feedback}
 
     def _episode(self, session: Session, most_ticks: int, count: Callable[[], None]) -> tuple[float, bool]:
         observation, info = self.env.reset()
@@ -148,7 +98,6 @@ class GymAgent:
             count()
             if terminated or truncated:
                 break
-        if not np.any(tick["allowed"]):
-            tick["allowed"] = None  # some environments allow nothing once time is up
+        tick["allowed"] = usable_masks(tick["allowed"], True)
         session.end(**tick, terminated=bool(terminated))
         return total, bool(terminated or truncated)

@@ -4,7 +4,8 @@ Names and shapes are checked here. Numbers are left for the server to check.
 """
 
 import struct
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -63,12 +64,13 @@ def _is_names(given: Any) -> bool:
 class Packer:
     """Packs for one stored body. Arrays and indices follow `stated`: the same body, in the caller's order."""
 
-    def __init__(self, stored: pb.Body, stated: pb.Body | None = None) -> None:
+    def __init__(self, stored: pb.Body, stated: pb.Body | None = None, optional: int = 0) -> None:
+        """An array may leave out the last `optional` sensors."""
         stated = stated or stored
         self.sensors = [sensor.name for sensor in stored.sensors]
         self.needs = [need.name for need in stored.needs]
         self.actions = list(stored.actions)
-        self.stated_actions = list(stated.actions)
+        self.size, self._optional = len(self.sensors) + len(self.actions), optional
         self._flag_bits = {
             s.name: 1 << place for place, s in enumerate(stored.sensors) if not s.WhichOneof("kind")
         }
@@ -103,6 +105,7 @@ class Packer:
         allowed: AllowedActions | None,
         terminated: bool,
         truncated: bool,
+        taken: str | None = None,
     ) -> None:
         faults: dict[int, AnimatError] = {}
         if isinstance(sensors, str):
@@ -110,6 +113,12 @@ class Packer:
         if isinstance(sensors, Mapping):
             self._pack_mapping(packed, sensors)
         elif not _is_names(sensors):
+            if (
+                self._optional
+                and isinstance(sensors, Sized)
+                and len(sensors) == len(self.sensors) - self._optional
+            ):
+                sensors = np.pad(_array("sensors", sensors, len(sensors)), (0, self._optional))
             self._pack_sensor_rows(packed, _array("sensors", sensors, len(self.sensors))[None], faults)
         elif self._valued:
             self._pack_mapping(packed, dict.fromkeys(sensors, True))  # type: ignore[arg-type]
@@ -135,6 +144,10 @@ class Packer:
         elif allowed is not None:
             packed.allowed = self._allowed_rows(_array("allowed", allowed, len(self.actions))[None], faults)
         packed.endings = _TERMINATED if terminated else _TRUNCATED if truncated else _GOES_ON
+        if taken is not None:
+            if not isinstance(taken, str) or taken not in self._action_bits:
+                raise InvalidInput(f"taken: expected one of {show(self.actions)}, got {show(taken)}")
+            packed.taken = struct.pack("<i", self.actions.index(taken))
         if faults:
             raise faults[0]
 
@@ -148,6 +161,7 @@ class Packer:
         terminated: ArrayLike | None,
         truncated: ArrayLike | None,
         allowed: ArrayLike | None,
+        taken: ArrayLike | None = None,
     ) -> dict[int, AnimatError]:
         """Returns the rows that must not be sent, with the reasons."""
         faults: dict[int, AnimatError] = {}
@@ -158,6 +172,8 @@ class Packer:
             packed.rewards = self._reward_rows(reward, rows)
         if allowed is not None:
             packed.allowed = self._allowed_rows(_array("allowed", allowed, rows, len(self.actions)), faults)
+        if taken is not None:
+            packed.taken = self._taken_rows(_array("taken", taken, rows), faults)
         if terminated is not None or truncated is not None:
             endings = np.zeros(rows, np.uint8)
             for field, given, ending in (
@@ -253,10 +269,27 @@ class Packer:
             return self._need_rows(_array("reward", reward, rows, len(self.needs)))
         return _array("reward", reward, rows).astype("<f8").repeat(max(1, len(self.needs))).tobytes()
 
+    def _taken_rows(self, taken: Array, faults: dict[int, AnimatError]) -> bytes:
+        known = np.isin(taken, np.arange(-1, len(self.actions)))
+        for row in np.flatnonzero(~known).tolist():
+            faults[row] = InvalidInput(f"taken: expected -1 or an action's index, got {taken[row]}")
+        stored_index = np.append(np.argsort(self._action_order), -1).astype("<i4")
+        return stored_index[np.where(known, taken, -1).astype(np.int64)].tobytes()
+
     def _allowed_rows(self, rows: Array, faults: dict[int, AnimatError]) -> bytes:
         for row, column in _not_binary(rows):
             faults[row] = InvalidInput(f"allowed: expected 0 or 1 for each action, got {rows[row, column]}")
         return _packed_bits(rows[:, self._action_order] != 0)
+
+
+def packer_for(stored: pb.Body, stated: pb.Body, optional: int) -> Packer:
+    """Animats with one body share a packer, which puts them in one block of a batch."""
+    return _shared_packer(stored.SerializeToString(), stated.SerializeToString(), optional)
+
+
+@lru_cache(maxsize=256)
+def _shared_packer(stored: bytes, stated: bytes, optional: int) -> Packer:
+    return Packer(pb.Body.FromString(stored), pb.Body.FromString(stated), optional)
 
 
 def _named_bits(field: str, names: Sequence[str], bit_of: Mapping[str, int]) -> bytes:

@@ -1,44 +1,18 @@
 """A server, and the animats in one of its populations."""
 
-import secrets
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import numpy as np
-from google.protobuf import struct_pb2
-
-from animat_client.body import Need, Needs, Sensors, decode_sensors, encode_body
-from animat_client.errors import InvalidInput, NotFound, expecting
-from animat_client.packing import Packer
-from animat_client.sessions import Batch, Session
-from animat_client.transport import Transport
+from animat_client import files
+from animat_client.animats import BaseAnimat, encode_settings, random_id
+from animat_client.body import Needs, Sensors, encode_body
+from animat_client.channel import Link
+from animat_client.errors import InvalidInput, expecting
+from animat_client.explorer import explorer_body
+from animat_client.plans import Call, Plan
 from animat_proto import animat_pb2 as pb
 
-DEFAULT_ADDRESS = "127.0.0.1:7420"
-
-
-def connect(
-    address: str = DEFAULT_ADDRESS,
-    *,
-    population: str = "default",
-    token: str | None = None,
-    retry_for: float = 30,
-) -> "Server":
-    """Connects on first use. While the server is away, each call waits and resends for `retry_for` seconds."""
-    return Server(Transport(address, population, token, retry_for))
-
-
-def _random_id() -> int:
-    return secrets.randbits(62) + 1
-
-
-def _encode_settings(settings: Mapping[str, object]) -> struct_pb2.Struct:
-    encoded = struct_pb2.Struct()
-    for name, value in settings.items():
-        with expecting(f"setting {name!r}", "a number, a boolean or text", value):
-            if value is not None:
-                encoded[name] = value.item() if isinstance(value, np.generic) else value  # type: ignore[assignment]
-    return encoded
+Animat = TypeVar("Animat", bound=BaseAnimat[Any])
 
 
 class AnimatSummary(NamedTuple):
@@ -47,13 +21,15 @@ class AnimatSummary(NamedTuple):
     tick: int
 
 
-class Server:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
-        self._packers: dict[tuple[bytes, bytes], Packer] = {}
+class BaseServer(Generic[Animat]):
+    _animat_type: type[Animat]
 
-    def animat(
+    def __init__(self, transport: Link) -> None:
+        self._transport = transport
+
+    def _animat(
         self,
+        /,
         name: str,
         *,
         sensors: Sensors | None = None,
@@ -62,12 +38,12 @@ class Server:
         learner: str | None = None,
         seed: int | None = None,
         **settings: object,
-    ) -> "Animat":
+    ) -> Plan[Animat]:
         """Creates the animat, or opens it if all that is stated agrees with what is stored.
 
         Without a body it only opens. Other keywords are the learner's settings, such as `discount=0.9`.
         """
-        transport, request = self._transport, pb.CreateAnimatRequest(settings=_encode_settings(settings))
+        request = pb.CreateAnimatRequest(settings=encode_settings(settings))
         for field, expected, value in (
             ("name", "text", name),
             ("learner", "text", learner),
@@ -76,120 +52,55 @@ class Server:
             with expecting(field, expected, value):
                 if value is not None:
                     setattr(request, field, value)
+        if settings.get("moves") is not None:
+            sensors, actions = explorer_body(sensors, actions, settings)
         if sensors is None and needs is None and actions is None:
-            stored = transport.call(transport.stub.GetAnimat, pb.GetAnimatRequest(name=request.name)).animat
+            stored = (yield Call("GetAnimat", pb.GetAnimatRequest(name=request.name))).animat
             request.body.CopyFrom(stored.body)
             if learner is None and seed is None and not settings:
-                return Animat(transport, stored, self._packer(stored.body, stored.body))
+                return self._animat_type(self._transport, stored, stored.body)
         elif actions is None:
-            raise InvalidInput("actions: a body needs them; to open an existing animat, give only its name")
+            wanted = (
+                "moves: an explorer needs" if learner in ("explorer", "forager") else "actions: a body needs"
+            )
+            raise InvalidInput(f"{wanted} them; to open an existing animat, give only its name")
         else:
             request.body.CopyFrom(
                 encode_body(() if sensors is None else sensors, () if needs is None else needs, actions)
             )
-        stored = transport.call(transport.stub.CreateAnimat, request).animat
-        return Animat(transport, stored, self._packer(stored.body, request.body))
+        return self._animat_type(self._transport, (yield Call("CreateAnimat", request)).animat, request.body)
 
-    def _packer(self, stored: pb.Body, stated: pb.Body) -> Packer:
-        """Animats with one body share a packer, which puts them in one block of a batch."""
-        key = stored.SerializeToString(), stated.SerializeToString()
-        if key not in self._packers:
-            self._packers[key] = Packer(stored, stated)
-        return self._packers[key]
-
-    def animats(self) -> Iterator[AnimatSummary]:
+    def _animats(self) -> Plan[list[AnimatSummary]]:
         """The population's animats, oldest first."""
-        request = pb.ListAnimatsRequest()
+        return [
+            AnimatSummary(animat.name, animat.learner, animat.tick) for animat in (yield from self._listed())
+        ]
+
+    def _delete(self, name: str) -> Plan[None]:
+        """Deletes the animat of this name, if there is one. Unlike opening it, this works if its rows are damaged."""
+        for animat in (yield from self._listed()):
+            if animat.name == name:
+                yield Call("DeleteAnimat", pb.DeleteAnimatRequest(animat_id=animat.id))
+
+    def _listed(self) -> Plan[list[pb.Animat]]:
+        request, found = pb.ListAnimatsRequest(page_size=1000), list[pb.Animat]()
         while True:
-            page = self._transport.call(self._transport.stub.ListAnimats, request)
-            yield from (AnimatSummary(animat.name, animat.learner, animat.tick) for animat in page.animats)
+            page = yield Call("ListAnimats", request)
+            found += page.animats
             if not page.next_page_token:
-                return
+                return found
             request.page_token = page.next_page_token
 
-    def batch(self, sessions: Iterable[Session] = ()) -> Batch:
-        return Batch(self._transport, sessions)
+    def _export(self, path: files.FilePath) -> Plan[None]:
+        """Writes the whole population, as it is at one instant, to one file: a saved game."""
+        yield from files.download(0, path)
 
-    def close(self) -> None:
-        self._transport.close()
+    def _import_animats(self, path: files.FilePath, name: str | None = None) -> Plan[list[str]]:
+        """Adds an export's animats, all or none, and returns their names. `name` renames a file's one animat."""
+        with expecting("name", "text", name):
+            first = pb.ImportAnimatsRequest(name=name or "", request_id=random_id())
+        return (yield from files.upload(first, path))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-
-class Animat:
-    """A handle on one animat. Get one from `Server.animat`.
-
-    Attributes:
-        sensors, needs: as stored, with cut points filled in.
-        actions: in the order of the call that opened it, which action indices follow.
-    """
-
-    def __init__(self, transport: Transport, stored: pb.Animat, packer: Packer) -> None:
-        self._transport, self._packer = transport, packer
-        self.id, self.name, self.learner, self.seed = stored.id, stored.name, stored.learner, stored.seed
-        self.sensors = decode_sensors(stored.body)
-        self.needs = {need.name: Need(need.best) for need in stored.body.needs}
-        self.actions = list(packer.stated_actions)
-
-    def _fetch(self) -> pb.Animat:
-        stored = self._transport.call(
-            self._transport.stub.GetAnimat, pb.GetAnimatRequest(name=self.name)
-        ).animat
-        if stored.id != self.id:
-            raise NotFound(f"animat {self.name!r} was deleted; another has its name now")
-        return stored
-
-    @property
-    def tick(self) -> int:
-        """How many ticks it has learned from, as the server says now."""
-        return self._fetch().tick
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Every setting of its learner, as the server says now."""
-        return dict(sorted(self._fetch().settings.items()))
-
-    def session(
-        self, name: str | None = None, *, resume: bool = False, learn: bool = True, seed: int | None = None
-    ) -> Session:
-        """Opens a session.
-
-        Args:
-            name: opening a name again cuts off its earlier holder and starts a new episode.
-            resume: continue the named session's episode instead.
-            learn: if false, evaluate: do not explore, and change nothing about the animat.
-            seed: for an evaluation session's own random state, which breaks ties.
-        """
-        with expecting("session", "a name that is text and a seed that is a whole number", (name, seed)):
-            if name == "":
-                raise ValueError
-            request = pb.OpenSessionRequest(
-                animat_id=self.id,
-                session_id=_random_id(),
-                name=name or "",
-                resume=resume,
-                evaluate=not learn,
-                seed=seed,
-            )
-        return Session(self._transport, self._packer, request)
-
-    def set(self, **settings: object) -> None:
-        """Changes settings, and keeps all that it has learned."""
-        request = pb.UpdateAnimatRequest(
-            animat_id=self.id, settings=_encode_settings(settings), request_id=_random_id()
-        )
-        self._transport.call(self._transport.stub.UpdateAnimat, request)
-
-    def sync(self) -> int:
-        """Brings its SQL tables up to date, and returns the tick that they reflect."""
-        return self._transport.call(
-            self._transport.stub.SyncAnimat, pb.SyncAnimatRequest(animat_id=self.id)
-        ).tick
-
-    def delete(self) -> None:
-        """Deletes it for good, with its sessions and all that it has learned."""
-        self._transport.call(self._transport.stub.DeleteAnimat, pb.DeleteAnimatRequest(animat_id=self.id))
+    def _restore(self, path: files.FilePath) -> Plan[list[str]]:
+        """Makes the population exactly that of the export. Every animat that it has now is deleted."""
+        return (yield from files.upload(pb.ImportAnimatsRequest(restore=True, request_id=random_id()), path))

@@ -1,17 +1,66 @@
-"""Bodies, settings and animats, to and from protocol messages."""
+"""The service's objects, to and from protocol messages."""
 
+import msgspec
 from google.protobuf import struct_pb2
 
+from animat.errors import Invalid
 from animat.learning.body import MAX_READINGS, Body, Need, Sensor
+from animat.learning.interface import Cue, Guided, Report, Step
+from animat.runtime.admission import Columns
 from animat.runtime.live import LiveAnimat
-from animat.storage.store import Record
+from animat.storage.shelf import Record
 from animat_proto import animat_pb2 as pb
 
 
 def decode_struct(struct: struct_pb2.Struct) -> dict[str, object]:
     """Unlike json_format, this lets NaN through, to be refused by name."""
-    kinds = {name: value.WhichOneof("kind") for name, value in struct.fields.items()}
-    return {name: None if kind in (None, "null_value") else struct[name] for name, kind in kinds.items()}
+    return {name: _decode_value(value) for name, value in struct.fields.items()}
+
+
+def _decode_value(value: struct_pb2.Value) -> object:
+    match kind := value.WhichOneof("kind"):
+        case None | "null_value":
+            return None
+        case "struct_value":
+            return decode_struct(value.struct_value)
+        case "list_value":
+            return [_decode_value(item) for item in value.list_value.values]
+    return getattr(value, kind)
+
+
+def decode_columns(ticks: pb.PackedTicks) -> Columns:
+    rows, cues = len(ticks.session_ids) // 8, b""
+    if ticks.cues:
+        if len(ticks.cues) != rows:
+            raise Invalid(f"cues: expected none or one for each of {rows} rows, got {len(ticks.cues)}")
+        cues = msgspec.msgpack.encode([_decode_cue(cue) for cue in ticks.cues])
+    return Columns(
+        ticks.session_ids,
+        ticks.sequences,
+        ticks.sensors,
+        ticks.values,
+        ticks.needs,
+        ticks.rewards,
+        ticks.allowed,
+        ticks.endings,
+        ticks.taken,
+        cues,
+    )
+
+
+def _decode_cue(cue: pb.Cue) -> Cue:
+    feasible = cue.feasible if cue.HasField("feasible") else None
+    return Cue(feasible, cue.label, cue.place, cue.reset, tuple((leg.move, leg.label) for leg in cue.route))
+
+
+def encode_report(report: Report) -> pb.Report:
+    return pb.Report(
+        kind=pb.ActionKind.Value(f"ACTION_KIND_{report.kind.upper()}"),
+        guess=report.guess,
+        route=pb.RouteState.Value(f"ROUTE_STATE_{report.route.upper() or 'UNSPECIFIED'}"),
+        leg=report.leg,
+        reason=report.reason,
+    )
 
 
 def _decode_sensor(sensor: pb.Sensor) -> Sensor:
@@ -58,5 +107,13 @@ def encode_animat(animat: LiveAnimat) -> pb.Animat:
     message = encode_record(animat.record)
     message.tick = animat.tick
     message.body.CopyFrom(encode_body(animat.body))
-    message.settings.update(animat.learner.settings.model_dump())
+    message.settings.update(animat.learner.settings.model_dump(mode="json"))
+    message.labels.extend(animat.learner.labels if isinstance(animat.learner, Guided) else ())
     return message
+
+
+def encode_step(step: Step, body: Body) -> pb.Step:
+    action = body.actions[step.action]
+    return pb.Step(
+        before=step.before, action=action, rewards=step.rewards, after=step.after, terminated=step.terminal
+    )

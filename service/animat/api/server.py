@@ -1,32 +1,31 @@
 """The server process: from an open database and port to a clean stop."""
 
 import asyncio
-import errno
+import gc
 import signal
-import socket
 import sys
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from dataclasses import dataclass
 from functools import partial
-from threading import Thread
 from typing import Any, cast
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from animat.api.access import Exposure, ReflectionGuard, free_address
+from animat.api.monitor import SERVICE_NAME, Health, monitoring
 from animat.api.service import Service
-from animat.errors import Unusable, some
+from animat.errors import Unusable
 from animat.runtime.host import Host
 from animat.runtime.upkeep import Limits
 from animat.storage.database import Database
-from animat.storage.location import address_path
-from animat_proto import animat_pb2, animat_pb2_grpc
+from animat_proto import animat_pb2_grpc
 
-SERVICE_NAME = animat_pb2.DESCRIPTOR.services_by_name["AnimatService"].full_name
 GRACE_SECONDS = 0.2  # for calls in progress at a stop. Streams never end by themselves, and clients resend
 
-Stop = Callable[[], object]
+Announce = Callable[[str, Callable[[], object]], AbstractContextManager[object]]
 
 OPTIONS = {
     "grpc.so_reuseport": 0,  # or a second server would silently share the port
@@ -36,71 +35,67 @@ OPTIONS = {
 }
 
 
-def _check_address(listen: str) -> str:
-    """Returns the host. gRPC would report any fault here as one vague error, with noise on stderr."""
-    host, _, port = listen.rpartition(":")
-    if not (host and port.isascii() and port.isdigit() and int(port) < 65536):
-        raise Unusable(f"listen: expected HOST:PORT, such as 127.0.0.1:7420, got {some([listen])}")
+@dataclass(frozen=True)
+class Options:
+    db: str
+    exposure: Exposure
+    limits: Limits
+    monitor: str | None = None
+
+
+def _add_port(server: grpc.aio.Server, exposure: Exposure) -> int:
     try:
-        family, _, _, _, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
-        socket.create_server(address, family=family).close()
-    except (OSError, UnicodeError) as error:
-        busy = getattr(error, "errno", None) == errno.EADDRINUSE
-        cause = "the port is in use; stop what holds it or choose another" if busy else error
-        raise Unusable(f"listen: cannot listen on {listen}: {cause}") from None
-    return host
+        if exposure.tls_cert and exposure.tls_key:
+            pair = exposure.tls_key.read_bytes(), exposure.tls_cert.read_bytes()
+            return server.add_secure_port(exposure.listen, grpc.ssl_server_credentials([pair]))
+        return server.add_insecure_port(exposure.listen)
+    except RuntimeError:
+        raise Unusable(f"listen: cannot listen on {exposure.listen}") from None
 
 
-async def _serve(database: Database, listen: str, limits: Limits, ready: Callable[[str, Stop], None]) -> None:
-    host_name, stop, loop = _check_address(listen), asyncio.Event(), asyncio.get_running_loop()
+async def _serve(options: Options, announce: Announce) -> None:
+    (address, tokens), stop, loop = options.exposure.check(), asyncio.Event(), asyncio.get_running_loop()
     request_stop = partial(loop.call_soon_threadsafe, stop.set)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: request_stop())
 
-    host = Host(database, limits)
-    service, server = Service(host), grpc.aio.server(options=list(OPTIONS.items()))
-    health_service = health.aio.HealthServicer()
-    animat_pb2_grpc.add_AnimatServiceServicer_to_server(cast(Any, service), server)
-    health_pb2_grpc.add_HealthServicer_to_server(health_service, server)
-    reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    await host.start()
-    try:
-        address = f"{host_name}:{server.add_insecure_port(listen)}"
-    except RuntimeError:
-        raise Unusable(f"listen: cannot listen on {listen}") from None
-    await server.start()
-    await health_service.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
-    ready(address, request_stop)
+    with ExitStack() as stack:
+        host = Host(stack.enter_context(closing(Database(options.db))), options.limits)
+        service, state = Service(host, tokens), Health(host)
+        guards = [ReflectionGuard(tokens)] if tokens.required else []
+        server = grpc.aio.server(interceptors=guards, options=list(OPTIONS.items()))
+        animat_pb2_grpc.add_AnimatServiceServicer_to_server(cast(Any, service), server)
+        health_pb2_grpc.add_HealthServicer_to_server(state.service, server)
+        reflection.enable_server_reflection(
+            [SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+        )
+        if options.monitor:
+            stack.enter_context(monitoring(free_address("monitor", options.monitor), state))
+        port = _add_port(server, options.exposure)
+        await host.start()
+        await server.start()
+        await state.publish(True)
+        gc.freeze()  # what has been loaded so far stays, and would make each full collection a long pause
+        stack.enter_context(announce(f"{address.host}:{port}", request_stop))
 
-    await stop.wait()
-    await health_service.enter_graceful_shutdown()
-    await server.stop(GRACE_SECONDS)
-    await service.finish()
-    await host.stop()
+        watching = asyncio.create_task(state.watch())
+        watching.add_done_callback(lambda _: stop.set())
+        await stop.wait()
+        watching.cancel()
+        await state.publish(False)
+        await server.stop(GRACE_SECONDS)
+        await service.finish()
+        await host.stop()
+        with suppress(asyncio.CancelledError):
+            await watching
 
 
-def serve(location: str, listen: str, limits: Limits, watch: Callable[[Stop], None] | None = None) -> None:
-    """Serves until SIGTERM or Ctrl-C, or until `watch`, which runs in a thread, calls the stop it is given."""
-    # A checkpoint's thread would otherwise keep the GIL from the tick path for 5 ms at a time.
-    sys.setswitchinterval(0.0005)
-    with closing(Database(location)) as database:
-        published = address_path(database.path) if database.path else None
-        if published:
-            published.unlink(missing_ok=True)  # left by a server that was killed
-
-        def ready(address: str, stop: Stop) -> None:
-            if published:
-                published.write_text(address)
-            print(f"listening on {address}", flush=True)
-            if watch:
-                Thread(target=watch, args=[stop], daemon=True).start()
-
-        if sys.platform == "win32":
-            run = asyncio.run
-        else:
-            from uvloop import run
-        try:
-            run(_serve(database, listen, limits, ready))
-        finally:
-            if published:
-                published.unlink(missing_ok=True)
+def serve(options: Options, announce: Announce) -> None:
+    """Serves until SIGTERM or Ctrl-C, inside `announce`, which gets its address and a way to stop it."""
+    # Another thread would otherwise keep the GIL from the tick path for 5 ms at a time.
+    sys.setswitchinterval(0.0002)
+    if sys.platform == "win32":
+        run = asyncio.run
+    else:
+        from uvloop import run
+    run(_serve(options, announce))

@@ -4,7 +4,17 @@ import logging
 
 import grpc
 
-from animat.errors import Conflict, Damaged, Invalid, NotFound, OutOfSequence, Refusal, Unavailable
+from animat.errors import (
+    Conflict,
+    Damaged,
+    Forbidden,
+    Invalid,
+    NotFound,
+    OutOfSequence,
+    Refusal,
+    Unauthenticated,
+    Unavailable,
+)
 from animat_proto import animat_pb2 as pb
 
 MAX_MESSAGE_BYTES = 2000  # percent-encoding can triple it, and gRPC may drop a status over 8 KiB
@@ -14,6 +24,8 @@ _CALL_STATUSES = {
     NotFound: grpc.StatusCode.NOT_FOUND,
     Conflict: grpc.StatusCode.FAILED_PRECONDITION,
     Damaged: grpc.StatusCode.DATA_LOSS,
+    Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
+    Forbidden: grpc.StatusCode.PERMISSION_DENIED,
     Unavailable: grpc.StatusCode.UNAVAILABLE,
 }
 _TICK_CODES = {

@@ -9,9 +9,10 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -43,7 +44,7 @@ def start_server(db: str, *options: str, detached: bool = False) -> tuple[subpro
         if not line.startswith(READY):
             process.wait()
             errors.seek(0)
-            raise Unusable(errors.read().strip().removeprefix("animat: "))
+            raise Unusable(errors.read().strip().rpartition("animat: ")[2])
     return process, line.removeprefix(READY).strip()
 
 
@@ -94,7 +95,6 @@ def local_server(db: str) -> Iterator[str]:
         lease.acquire()
         if (address := meeting.running_server()) is None:
             started, address = start_server(db, "--stop-when-unused", detached=True)
-            meeting.address.write_text(address)
     try:
         yield address
     finally:
@@ -106,21 +106,33 @@ def local_server(db: str) -> Iterator[str]:
                 started.wait(STOP_SECONDS)
 
 
-def stop_when_unused(db: str) -> Callable[[Callable[[], object]], None]:
-    """For the background server: a watcher that stops it once no command holds a lease."""
-    meeting = _Meeting(db)
-    running = filelock.FileLock(meeting.server_lock, thread_local=False)
-    if not meeting.sqlite:  # a SQLite server takes this lock as it opens the file
-        running.acquire()
+def running_server(db: str) -> str | None:
+    """The address of a server on this machine that is using this database."""
+    return _Meeting(db).running_server()
 
-    def watch(stop: Callable[[], object]) -> None:
-        while True:
-            with meeting.door:
-                if not meeting.has_users():
-                    meeting.address.unlink(missing_ok=True)
-                    running.release()
-                    stop()
-                    return
-            time.sleep(4 * POLL_SECONDS)
 
-    return watch
+@contextmanager
+def announced(db: str, until_unused: bool, address: str, stop: Callable[[], object]) -> Iterator[None]:
+    """For a server: lets commands find it. A background server stops once no command holds a lease."""
+    with ExitStack() as stack:
+        # Failing is fine: a server may have no writable cache, or share its Postgres with another here.
+        with suppress(OSError):
+            meeting = _Meeting(db)
+            if not meeting.sqlite:  # a SQLite server took this lock as it opened the file
+                stack.enter_context(filelock.FileLock(meeting.server_lock, timeout=0))
+            meeting.address.write_text(address)
+            stack.callback(meeting.address.unlink, missing_ok=True)
+            if until_unused:
+                threading.Thread(target=_stop_when_unused, args=[meeting, stop], daemon=True).start()
+        print(f"{READY}{address}", flush=True)
+        yield
+
+
+def _stop_when_unused(meeting: _Meeting, stop: Callable[[], object]) -> None:
+    while True:
+        with meeting.door:
+            if not meeting.has_users():
+                meeting.address.unlink(missing_ok=True)
+                stop()
+                return
+        time.sleep(4 * POLL_SECONDS)

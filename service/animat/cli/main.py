@@ -1,103 +1,107 @@
-"""The commands and their options. Each imports its work only when it runs, so that `--help` is quick."""
+"""The commands. Each imports its work only when it runs, so that `--help` is quick."""
 
 import sys
 from typing import Annotated
 
 import typer
 
+from animat.cli import inspecting, managing, output, serving
+from animat.cli.options import Target, option, parse_pairs, targeted
 from animat.errors import Refusal
-
-DEFAULT_DB = "animat.db"
 
 app = typer.Typer(
     help="Long-lived learning agents whose knowledge you can read with SQL.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+demo = typer.Typer(
+    help="See it work. Without a subcommand: train a cat, kill its server, carry on, and read what it learned."
 )
 
-Db = Annotated[
-    str, typer.Option(envvar="ANIMAT_DB", metavar="PATH_OR_URL", help="A SQLite file or a postgresql:// URL.")
-]
 
-
-@app.command()
-def serve(
-    db: Db = DEFAULT_DB,
-    listen: Annotated[
-        str, typer.Option(envvar="ANIMAT_LISTEN", metavar="HOST:PORT", help="Port 0 picks a free one.")
-    ] = "127.0.0.1:7420",
-    session_idle: Annotated[
-        float,
-        typer.Option(
-            envvar="ANIMAT_SESSION_IDLE", min=0, help="Seconds until an unused, unnamed session expires."
-        ),
-    ] = 24 * 3600,
-    animat_idle: Annotated[
-        float,
-        typer.Option(
-            envvar="ANIMAT_ANIMAT_IDLE", min=0, help="Seconds until an unused animat leaves memory."
-        ),
-    ] = 600,
-    stop_when_unused: Annotated[bool, typer.Option(hidden=True)] = False,
-) -> None:
-    """Host animats until SIGTERM or Ctrl-C."""
-    import logging
-
-    from animat.api import server
-    from animat.cli import local
-    from animat.runtime.upkeep import Limits
-
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    watch = local.stop_when_unused(db) if stop_when_unused else None
-    server.serve(db, listen, Limits(session_idle, animat_idle), watch)
-
-
-@app.command()
+@targeted
 def run(
+    target: Target,
     env_id: Annotated[
         str, typer.Argument(help="A Gymnasium environment, such as FrozenLake-v1 or animat/Cat-v0.")
     ],
     name: Annotated[
-        str | None,
-        typer.Option(
-            envvar="ANIMAT_NAME", help="The animat. An existing one resumes.", show_default="ENV_ID"
-        ),
+        str | None, option("name", "The animat. An existing one resumes.", show_default="ENV_ID")
     ] = None,
-    ticks: Annotated[
-        int, typer.Option(envvar="ANIMAT_TICKS", min=0, help="How many more actions to learn from.")
-    ] = 10_000,
-    episodes: Annotated[
-        int, typer.Option(envvar="ANIMAT_EPISODES", min=0, help="In the final evaluation.")
-    ] = 100,
-    seed: Annotated[int | None, typer.Option(envvar="ANIMAT_SEED", help="Drawn if omitted.")] = None,
-    learner: Annotated[str | None, typer.Option(envvar="ANIMAT_LEARNER", help="For a new animat.")] = None,
+    ticks: Annotated[int, option("ticks", "How many more actions to learn from.", min=0)] = 10_000,
+    episodes: Annotated[int, option("episodes", "In each evaluation.", min=0)] = 100,
+    eval_every: Annotated[
+        int | None, option("eval-every", "Also evaluate after each this many ticks.", min=1)
+    ] = None,
+    seed: Annotated[int | None, option("seed", "Drawn if omitted.")] = None,
+    learner: Annotated[str | None, option("learner", "For a new animat.")] = None,
     settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", envvar="ANIMAT_SET", metavar="KEY=VALUE", help="A setting of the learner."),
+        list[str] | None, option("set", "A setting of the learner.", metavar="KEY=VALUE")
     ] = None,
-    server: Annotated[
-        str | None,
-        typer.Option(envvar="ANIMAT_SERVER", metavar="HOST:PORT", help="Use this server instead of --db."),
-    ] = None,
-    population: Annotated[
-        str, typer.Option(envvar="ANIMAT_POPULATION", help="The animat's namespace.")
-    ] = "default",
-    db: Db = DEFAULT_DB,
 ) -> None:
     """Train an animat in a Gymnasium environment, then evaluate it."""
     from animat.cli import training
 
-    options = {**training.parse_settings(settings or []), "seed": seed, "learner": learner}
-    training.run(env_id, name or env_id, ticks, episodes, options, server, db, population)
+    schedule = training.Schedule(ticks, episodes, eval_every)
+    training.run(target, env_id, name or env_id, schedule, parse_pairs("--set", settings), seed, learner)
 
 
-@app.command()
-def demo() -> None:
-    """Train a cat, kill its server, carry on, and read what it learned."""
-    from animat.cli.demo import run_demo
+@demo.callback(invoke_without_command=True)
+def cat(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        from animat.cli.demos.cat import run_demo
 
-    run_demo()
+        run_demo()
+
+
+@demo.command()
+def explorer(
+    learn_on: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A map of #, . and G to learn on.")
+    ] = None,
+) -> None:
+    """Learn places on one map, restart the server, and follow a route on another."""
+    from animat.cli.demos.explorer import run_demo
+
+    run_demo(learn_on)
+
+
+@demo.command()
+def meadow(
+    steps: Annotated[int, typer.Option(min=3, help="Of the world.")] = 2400,
+    clients: Annotated[int, typer.Option(min=1, max=9, help="Processes, each with a herd.")] = 3,
+) -> None:
+    """Herds compete for food and water, while their clients and the server are killed and rejoin."""
+    from animat.cli.demos.meadow import run_demo
+
+    run_demo(steps, clients)
+
+
+for panel, commands in {
+    "Run": (serving.serve, run),
+    "Inspect": (
+        inspecting.list_,
+        inspecting.show,
+        inspecting.concepts,
+        inspecting.explain,
+        inspecting.sql,
+        inspecting.history,
+        serving.dashboard,
+    ),
+    "Keep and change": (
+        managing.export,
+        managing.import_,
+        managing.fork,
+        managing.set_,
+        managing.delete,
+        managing.backup,
+    ),
+}.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+app.add_typer(demo, name="demo", rich_help_panel="Run")
 
 
 def main() -> None:
@@ -108,4 +112,4 @@ def main() -> None:
 
         if not isinstance(error, Refusal | AnimatError):
             raise
-        sys.exit(f"animat: {error}")
+        sys.exit(f"animat: {output.printable(str(error))}")

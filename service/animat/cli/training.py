@@ -3,35 +3,26 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from statistics import fmean, pstdev
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
-from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-import animat_client
-import animat_client.worlds
-from animat.cli.local import local_server
+import animat_client.worlds  # noqa: F401 (registers the worlds)
+from animat.cli.options import Target
+from animat.cli.output import console
 from animat.errors import Invalid, some
 from animat_client.gym import GymAgent, attach
 
+OPENING = "Opening the animat. The first start after an install compiles the learner."
 RECENT_EPISODES = 20
 NOT_SETTINGS = {"name", "env", "server", "use_action_mask", "sensors", "needs", "actions", "seed", "learner"}
 
-console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
-
-def parse_settings(pairs: list[str]) -> dict[str, object]:
-    """Values stay text, which the server reads as each setting's type."""
-    settings: dict[str, object] = {}
-    for pair in pairs:
-        key, _, value = (part.strip() for part in pair.partition("="))
-        if not key or not value or key in NOT_SETTINGS:
-            raise Invalid(
-                f"--set: expected a learner's setting as KEY=VALUE, such as discount=0.9, got {some([pair])}"
-            )
-        settings[key] = value
-    return settings
+class Schedule(NamedTuple):
+    ticks: int
+    episodes: int  # of each evaluation
+    eval_every: int | None
 
 
 def train_with_bar(agent: GymAgent, ticks: int) -> None:
@@ -47,34 +38,41 @@ def train_with_bar(agent: GymAgent, ticks: int) -> None:
         agent.train(ticks, show)
 
 
+def _evaluate(agent: GymAgent, episodes: int) -> None:
+    with console.status("Evaluating"):
+        returns = agent.evaluate(episodes)
+    agent.animat.record_score(returns)
+    console.print(
+        f"Evaluation at tick {agent.animat.tick:,}: mean return {fmean(returns):.3f} "
+        f"(standard deviation {pstdev(returns):.3f}, {episodes} episodes)"
+    )
+
+
 def run(
+    target: Target,
     env_id: str,
     name: str,
-    ticks: int,
-    episodes: int,
-    options: Mapping[str, Any],
-    address: str | None,
-    db: str,
-    population: str,
+    schedule: Schedule,
+    settings: Mapping[str, Any],
+    seed: int | None,
+    learner: str | None,
 ) -> None:
+    """Settings stay text, which the server reads as each one's type."""
+    if wrong := sorted(NOT_SETTINGS & settings.keys()):
+        raise Invalid(f"--set: expected a learner's setting, such as discount=0.9, got {some(wrong)}")
     with ExitStack() as stack:
         try:
             env = stack.enter_context(gymnasium.make(env_id))
         except (gymnasium.error.Error, ImportError) as error:
             raise Invalid(f"ENV_ID: {error}") from None
-        address = address or stack.enter_context(local_server(db))
-        server = stack.enter_context(animat_client.connect(address, population=population))
-        with console.status("Opening the animat. The first start after an install compiles the learner."):
-            agent = attach(server, name, env, **options)
-        animat = agent.animat
+        server = stack.enter_context(target.connect(create=True))
+        with console.status(OPENING):
+            agent = attach(server, name, env, seed=seed, learner=learner, **settings)
+        animat, (ticks, episodes, every) = agent.animat, schedule
         start = f"Resuming {name!r} at tick {animat.tick:,}" if animat.tick else f"New animat {name!r}"
         console.print(f"{start} (learner {animat.learner}, seed {animat.seed})")
-        if ticks:
-            train_with_bar(agent, ticks)
-        if episodes:
-            with console.status("Evaluating"):
-                returns = agent.evaluate(episodes)
-            console.print(
-                f"Evaluation at tick {animat.tick:,}: mean return {fmean(returns):.3f} "
-                f"(standard deviation {pstdev(returns):.3f}, {episodes} episodes)"
-            )
+        for done in range(0, max(1, ticks), every or max(1, ticks)):
+            if ticks:
+                train_with_bar(agent, min(every or ticks, ticks - done))
+            if episodes:
+                _evaluate(agent, episodes)

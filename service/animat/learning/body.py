@@ -119,6 +119,13 @@ class Body:
         """What it gets rewards for: its needs, or the one plain reward."""
         return tuple(need.name for need in self.needs) or (PLAIN_REWARD,)
 
+    def extended(self, additions: "Body") -> "Body":
+        if additions.needs:
+            raise Invalid("needs: none can be added, since all that was learned is about the old ones")
+        body = Body(self.sensors + additions.sensors, self.needs, self.actions + additions.actions)
+        body.check()
+        return body
+
     def differences(self, stored: "Body") -> list[str]:
         """How this body disagrees with the stored one. Order does not matter."""
         sensors = {sensor.name: sensor for sensor in stored.sensors}

@@ -44,6 +44,10 @@ class Values(NamedTuple):
         shape = (concepts, needs, actions)
         return Values(np.zeros(shape), *(np.zeros(shape, np.int64) for _ in range(3)))
 
+    def of(self, concepts: Array | slice) -> "Values":
+        """A copy of these concepts' values."""
+        return Values(*(array[concepts].copy() for array in self))
+
 
 def concept_rows(texts: Sequence[str], parents: Array) -> Rows:
     """`parents` has two columns, with -1 for none."""

@@ -3,9 +3,11 @@
 A learner supplies the deciding concepts. One that is listed twice has twice the weight.
 """
 
+from typing import Any
+
 import numpy as np
 
-from animat.learning.kernels import Array, draw, kernel
+from animat.learning.kernels import Array, draw, inner, kernel
 
 
 @kernel
@@ -29,8 +31,8 @@ def best_value(values: Array, allowed: Array) -> float:
     return best
 
 
-@kernel
-def goodness(level: float, value: float, omega: float) -> float:
+@inner
+def goodness(level: Any, value: Any, omega: float) -> Any:
     """Definition 16: G = level + omega * global Q."""
     return level + omega * value
 
@@ -42,6 +44,10 @@ def utility(values: Array, levels: Array, omega: float, action: int) -> float:
     for need in range(len(levels)):
         worst = min(worst, goodness(levels[need], values[need, action], omega))
     return worst
+
+
+def utilities(values: Array, levels: Array, omega: float) -> Array:
+    return np.array([utility(values, levels, omega, action) for action in range(values.shape[1])])
 
 
 @kernel
@@ -62,8 +68,8 @@ def weigh_needs(values: Array, levels: Array) -> None:
             values[need, action] = mean
 
 
-@kernel
-def urgency(level: float) -> float:
+@inner
+def urgency(level: Any) -> Any:
     return 1 / (level + 0.05) ** 4
 
 
@@ -85,3 +91,13 @@ def choose(
             if draw(random) * ties < 1:
                 chosen = action
     return chosen
+
+
+@kernel
+def is_best(values: Array, levels: Array, omega: float, allowed: Array, action: int) -> bool:
+    """Whether no allowed action has a higher utility. If one has, taking this one is exploration."""
+    own = utility(values, levels, omega, action)
+    for other in range(len(allowed)):  # noqa: SIM110 (numba has no generator expressions)
+        if allowed[other] and utility(values, levels, omega, other) > own:
+            return False
+    return True

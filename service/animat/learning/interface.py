@@ -5,16 +5,19 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
+import msgspec
 import numpy as np
 import pydantic
 
 from animat.errors import Invalid, some
 from animat.learning.body import Body
-from animat.learning.kernels import Array
+from animat.learning.concepts import Values
+from animat.learning.kernels import Array, mix
 from animat.learning.tables import Table, Tables
 
 GOES_ON, TRUNCATED, TERMINATED = range(3)
 UNREWARDED, STATED, FROM_NEEDS = range(3)
+BEST, EXPLORATION, NO_REPEAT = range(3)  # why an action was taken
 NO_ACTION = -1
 DEATH_PENALTY = 1.0  # without it, an animat whose needs only decay would learn that dying early pays
 
@@ -32,11 +35,71 @@ class Ticks(NamedTuple):
     learns: Array  # bool[row]. If false, only the session's memory may change
     actions: Array  # int32[row]. In a replay it holds the recorded action, which must be kept
     waiting: Array  # bool[row]: cleared by the learner as it takes the row
+    concepts: Array  # int64[row]: set by the learner to how many it has after the row
+
+    @staticmethod
+    def blank(rows: int, body: Body) -> "Ticks":
+        return Ticks(
+            readings=np.zeros((rows, body.words), np.int64),
+            levels=np.zeros((rows, len(body.rewarded))),
+            rewards=np.zeros((rows, len(body.rewarded))),
+            feedback=np.zeros(rows, np.uint8),
+            allowed=np.zeros((rows, len(body.actions)), bool),
+            previous=np.zeros(rows, np.int32),
+            endings=np.zeros(rows, np.uint8),
+            learns=np.zeros(rows, bool),
+            actions=np.zeros(rows, np.int32),
+            waiting=np.zeros(rows, bool),
+            concepts=np.zeros(rows, np.int64),
+        )
+
+
+class Cue(msgspec.Struct, frozen=True, array_like=True):
+    """What a tick tells an explorer. The protocol's message of this name describes the fields."""
+
+    feasible: bool | None = None
+    label: str = ""
+    place: str = ""
+    reset: bool = False
+    route: tuple[tuple[str, str], ...] = ()
+
+
+class Report(NamedTuple):
+    """What an explorer's action is for. The protocol's message of this name describes the fields."""
+
+    kind: str
+    guess: str
+    route: str
+    leg: int
+    reason: str
+
+
+class Reasons(NamedTuple):
+    """What a session's latest choice rests on."""
+
+    motive: int  # BEST, EXPLORATION or NO_REPEAT
+    concepts: list[str]  # the deciding ones
+    weights: Array  # [concept]: its share in the global Q-values
+    evidence: Values  # of those concepts
+    q: Array  # [need, action]: Definition 6
+    goodness: Array  # [need, action]: Definition 16
+    utility: Array  # [action]
+    deciding_need: int
+
+
+class Step(NamedTuple):
+    """A remembered step."""
+
+    before: list[str]
+    action: int
+    rewards: list[float]
+    after: list[str]
+    terminal: bool
 
 
 # Takes the waiting rows of its sessions, in order. If an animat has to wait for slow work, its rows stay
 # waiting and the work's future is returned.
-Stepper = Callable[[Ticks], list[Future[Any]]]
+Stepper = Callable[[Ticks, Sequence[Cue]], list[Future[Any]]]
 
 
 class Settings(pydantic.BaseModel):
@@ -74,10 +137,14 @@ class Learner(ABC, Generic[SettingsType]):
     def __init__(self, body: Body, settings: SettingsType, seed: int) -> None:
         """A newborn. Raises Invalid if it cannot have this body."""
         self.body, self.settings, self.seed = body, settings, seed
+        self.random = np.array([mix(seed)])
 
     @abstractmethod
+    def freeze(self) -> Callable[[], Tables]:
+        """Copies all that it knows, quickly. The result makes the copy into rows, in any thread."""
+
     def save(self) -> Tables:
-        """A copy of all that it knows, as rows of the tables in its schema."""
+        return self.freeze()()
 
     @abstractmethod
     def load(self, tables: Tables) -> None:
@@ -86,6 +153,20 @@ class Learner(ABC, Generic[SettingsType]):
     def configure(self, settings: SettingsType, stated: Collection[str]) -> None:
         """Takes new settings, of which the user has just set those named in `stated`."""
         self.settings = settings
+
+    def reseed(self, seed: int) -> None:
+        self.seed, self.random[0] = seed, mix(seed)
+
+    @abstractmethod
+    def inherit(self, elder: Self) -> None:
+        """Gives a newborn all that the elder knows, whose sensors and actions are the first of its own."""
+
+    @abstractmethod
+    def explain(self, memory: Array, levels: Array, action: int) -> Reasons:
+        """For the latest tick of the session with this memory, by the values as they are now."""
+
+    def remembered(self, start: int, stop: int) -> list[Step]:
+        raise Invalid(f"history: the {self.name} learner keeps no steps")
 
     @abstractmethod
     def new_memory(self, seed: int) -> Array:
@@ -103,3 +184,20 @@ class Learner(ABC, Generic[SettingsType]):
     @abstractmethod
     def stepper(cls, learners: Sequence[Self], memories: Sequence[Array], rows: Array) -> Stepper:
         """Binds sessions that tick together: session i has learners[i] and memories[i], and row rows[i]."""
+
+
+class Guided(Learner[SettingsType]):
+    """A learner whose ticks carry a cue, and whose actions come with a report."""
+
+    @property
+    @abstractmethod
+    def labels(self) -> list[str]:
+        """Those that a route may name."""
+
+    @abstractmethod
+    def check(self, memory: Array, cue: Cue, starts: bool, ends: bool) -> None:
+        """Raises Invalid if the session with this memory cannot take the cue."""
+
+    @abstractmethod
+    def report(self, memory: Array) -> Report:
+        """For the latest tick of the session with this memory."""

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from numba.typed import List
 from numpy.typing import NDArray
 
@@ -33,7 +33,7 @@ def _cache_directory(folder: Path) -> str:
 
 def kernel(function: Function) -> Function:
     """Compiles a function on first use, to run without the GIL, and keeps the result on disk."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_directory(Path(function.__code__.co_filename).parent)
     try:
@@ -43,6 +43,16 @@ def kernel(function: Function) -> Function:
     finally:
         numba.config.CACHE_DIR = usual
     return cast(Function, compiled)
+
+
+def inner(function: Function) -> Function:
+    """For a function that only kernels call. It compiles in half the time, since Python needs no way in."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+def lean(function: Function) -> Function:
+    """An inner function that makes and returns no array, so that it can be inlined and count no references."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function))
 
 
 @kernel
@@ -73,13 +83,6 @@ def words_for(bits: int) -> int:
     return max(1, -(-bits // 64))
 
 
-def pack_bits(booleans: Array) -> Array:
-    """A bit set along the last axis."""
-    packed = np.zeros((*booleans.shape[:-1], 8 * words_for(booleans.shape[-1])), np.uint8)
-    packed[..., : -(-booleans.shape[-1] // 8)] = np.packbits(booleans, axis=-1, bitorder="little")
-    return packed.view(np.int64)
-
-
 def unpack_bits(words: Array) -> Array:
     """One boolean per bit, along the last axis."""
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=-1, bitorder="little").view(bool)
@@ -90,19 +93,29 @@ def popcount(_context: Any, word: Any) -> Any:
     return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
-@kernel
+@lean
 def lowest_bit(word: int) -> int:
     return int(trailing_zeros(word))
 
 
-@kernel
+@lean
 def has_bit(words: Array, bit: int) -> bool:
     return bool((words[bit >> 6] >> (bit & 63)) & 1)
 
 
-@kernel
+@lean
 def set_bit(words: Array, bit: int) -> None:
     words[bit >> 6] |= 1 << (bit & 63)
+
+
+@kernel
+def mask_of(booleans: Array) -> Array:
+    """The bit set of the places that are true."""
+    words = np.zeros(max(1, (len(booleans) + 63) // 64), np.int64)
+    for bit in range(len(booleans)):
+        if booleans[bit]:
+            set_bit(words, bit)
+    return words
 
 
 @kernel

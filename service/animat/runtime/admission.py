@@ -1,6 +1,6 @@
 """The rules of a tick that hold for every learner: its checks, its sequence number and its reward.
 
-`admit` changes no session, so a refused tick leaves no trace. `settle` records the ticks that a learner took.
+`admit` changes no session, so a refused tick leaves no trace.
 """
 
 from enum import IntEnum
@@ -20,12 +20,13 @@ from animat.learning.interface import (
     UNREWARDED,
     Ticks,
 )
-from animat.learning.kernels import Array, fold, kernel, set_bit
+from animat.learning.kernels import Array, fold, inner, kernel, lean, set_bit
 
 MAX_REWARD = 1e12  # keeps every sum and square that a learner takes finite
 
-# A session's state is an int64 array: these fields, a float64 level per need, then the learner's memory.
-USED_AT, SEQUENCE, DIGEST, ACTION, HAS_LEVELS, LEVELS = range(6)
+# A session's state is an int64 array: these fields, a float64 level per need, the episode's float64 return
+# per need, then the learner's memory.
+USED_AT, SEQUENCE, DIGEST, ACTION, HAS_LEVELS, LENGTH, LEVELS = range(7)
 
 FLAG, CATEGORY, NUMBER = range(3)
 
@@ -45,6 +46,7 @@ class Status(IntEnum):
     BAD_REWARD = 9
     NO_FEEDBACK = 10
     NONE_ALLOWED = 11
+    BAD_TAKEN = 12
 
 
 class Columns(NamedTuple):
@@ -58,6 +60,8 @@ class Columns(NamedTuple):
     rewards: bytes
     allowed: bytes
     endings: bytes
+    taken: bytes = b""
+    cues: bytes = b""  # a list of Cue, as MessagePack
 
 
 class Layout(NamedTuple):
@@ -83,14 +87,15 @@ def layout_of(body: Body) -> Layout:
 
 
 # Rows of `outcome`: each tick's Status; its action, or the index of what was wrong; the animat's tick count
-# after it, if it was learned from; and a hash of its content.
-STATUS, ANSWER, TICK, CONTENT = range(4)
+# after it, if it was learned from; a hash of its content; and a bit for each event that it left for history.
+STATUS, ANSWER, TICK, CONTENT, NOTED = range(5)
 
 
-@kernel
+@lean
 def read_sensors(layout: Layout, present: Array, values: Array, readings: Array) -> int:
     """Sets a row's readings. Returns the sensor whose value is wrong, or -1."""
-    readings[:] = 0
+    for word in range(len(readings)):
+        readings[word] = 0
     sensors = len(layout.kinds)
     if len(values) == 0:  # all are flags, so the bits are the readings
         for byte in range(len(present)):
@@ -127,7 +132,7 @@ def read_sensors(layout: Layout, present: Array, values: Array, readings: Array)
     return -1
 
 
-@kernel
+@lean
 def first_outside(numbers: Array, low: float, high: float) -> int:
     for place in range(len(numbers)):
         if not low <= numbers[place] <= high:
@@ -135,20 +140,20 @@ def first_outside(numbers: Array, low: float, high: float) -> int:
     return -1
 
 
-@kernel
+@lean
 def satisfaction(level: float, best: float) -> float:
     """1 at the need's best level, and 0 as far from it as a level can be."""
     return level if best == 1 else 1 - abs(level - best) / max(best, 1 - best)
 
 
-@kernel
+@lean
 def fold_all(digest: int, column: Array) -> int:
     for value in column:
         digest = fold(digest, np.int64(value))  # type: ignore[arg-type]
     return fold(digest, len(column))
 
 
-@kernel
+@inner
 def part(column: Array, row: int, rows: int) -> Array:
     width = len(column) // rows
     return column[row * width : (row + 1) * width]
@@ -156,9 +161,18 @@ def part(column: Array, row: int, rows: int) -> Array:
 
 @kernel
 def admit(
-    layout: Layout, columns: Columns, states: list[Array], rows: Array, ticks: Ticks, outcome: Array
+    layout: Layout,
+    columns: Columns,
+    cued: Array,
+    states: list[Array],
+    rows: Array,
+    ticks: Ticks,
+    outcome: Array,
 ) -> None:
-    """Decodes the pending rows into `ticks`, and leaves each one admitted, answered as before, or refused."""
+    """Decodes the pending rows into `ticks`, and leaves each one admitted, answered as before, or refused.
+
+    `cued` holds a hash of each row's cue, or 0 if its learner takes none.
+    """
     count = len(ticks.waiting)
     sequences, endings = np.frombuffer(columns.sequences, np.int64), np.frombuffer(columns.endings, np.uint8)
     all_sensors, all_allowed = (
@@ -171,8 +185,10 @@ def admit(
     )
     all_rewards = np.frombuffer(columns.rewards, np.float64)
     need_bits, reward_bits = np.frombuffer(columns.needs, np.int64), np.frombuffer(columns.rewards, np.int64)
+    all_taken = np.frombuffer(columns.taken, np.int32)
 
     for index, row in enumerate(rows):
+        outcome[TICK, row] = outcome[NOTED, row] = 0
         if outcome[STATUS, row] != Status.PENDING:
             continue
         state, readings = states[index], ticks.readings[row]
@@ -190,7 +206,8 @@ def admit(
         for action in range(ticks.allowed.shape[1]):
             ticks.allowed[row, action] = len(allowed) == 0 or allowed[action >> 3] >> (action & 7) & 1
             any_allowed |= ticks.allowed[row, action]
-        content = fold_all(fold_all(ending, readings), allowed)
+        taken = all_taken[row] if len(all_taken) else NO_ACTION
+        content = fold_all(fold_all(fold(cued[row], 4 * taken + ending), readings), allowed)
         content = fold_all(fold_all(content, part(need_bits, row, count)), part(reward_bits, row, count))
         resent = sequences[row] == state[SEQUENCE] > 0
 
@@ -212,7 +229,9 @@ def admit(
             )
         elif not any_allowed and ending != TERMINATED:
             status = Status.NONE_ALLOWED
-        elif ticks.learns[row] and not starts and len(needs) == 0 and len(rewards) == 0:
+        elif not NO_ACTION <= taken < ticks.allowed.shape[1]:
+            status, answer = Status.BAD_TAKEN, taken
+        elif ticks.learns[row] and not (starts or len(needs) or len(rewards) or cued[row]):
             status = Status.NO_FEEDBACK
         outcome[STATUS, row], outcome[ANSWER, row], outcome[CONTENT, row] = status, answer, content
         if status != Status.ADMITTED:
@@ -243,47 +262,6 @@ def admit(
             else:
                 ticks.rewards[row, need] = level - earlier[need]  # Definition 1
         ticks.feedback[row] = UNREWARDED if starts else feedback
-        ticks.previous[row], ticks.endings[row], ticks.actions[row] = state[ACTION], ending, NO_ACTION
+        ticks.previous[row] = state[ACTION] if starts or taken == NO_ACTION else taken
+        ticks.endings[row], ticks.actions[row] = ending, NO_ACTION
         ticks.waiting[row] = True
-
-
-@kernel
-def settle(
-    states: list[Array],
-    clocks: list[Array],
-    rows: Array,
-    ticks: Ticks,
-    outcome: Array,
-    has_needs: bool,
-    now: int,
-) -> tuple[int, int]:
-    """Returns how many rows were learned from, and how many are not answered."""
-    learned, unanswered = 0, len(ticks.waiting)
-    for index, row in enumerate(rows):
-        if outcome[STATUS, row] == Status.ADMITTED and ticks.waiting[row]:
-            outcome[STATUS, row], ticks.waiting[row] = Status.PENDING, False
-        elif outcome[STATUS, row] == Status.ADMITTED:
-            state = states[index]
-            state[USED_AT], state[DIGEST], state[HAS_LEVELS] = now, outcome[CONTENT, row], has_needs
-            state[SEQUENCE] += 1
-            state[ACTION] = ticks.actions[row] if ticks.endings[row] == GOES_ON else NO_ACTION
-            levels = state[LEVELS : LEVELS + ticks.levels.shape[1]].view(np.float64)
-            for need in range(len(levels)):
-                levels[need] = ticks.levels[row, need]
-            outcome[STATUS, row], outcome[ANSWER, row] = Status.ANSWERED, state[ACTION]
-            if ticks.learns[row]:
-                clocks[index][0] += 1
-                outcome[TICK, row] = clocks[index][0]
-                learned += 1
-        unanswered -= outcome[STATUS, row] == Status.ANSWERED
-    return learned, unanswered
-
-
-@kernel
-def gather_states(states: list[Array], rows: Array, learns: Array, out: Array) -> None:
-    """Copies each evaluation session's state, without the time, for its client to keep."""
-    for index, row in enumerate(rows):
-        if not learns[row]:
-            state = states[index]
-            for place in range(SEQUENCE, len(state)):
-                out[row, place - SEQUENCE] = state[place]

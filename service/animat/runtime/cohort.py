@@ -1,21 +1,25 @@
 """Sessions that tick together. Binding them once lets a message of any size cost three kernel calls."""
 
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from animat.errors import Invalid, NotFound, OutOfSequence, Refusal, some
+from animat.errors import Invalid, NotFound, Refusal
 from animat.learning.body import Body
-from animat.learning.interface import NO_ACTION, Learner, Ticks
+from animat.learning.interface import GOES_ON, NO_ACTION, Cue, Guided, Learner, Report, Ticks
 from animat.learning.kernels import Array, typed_list
-from animat.runtime import admission
-from animat.runtime.admission import ANSWER, MAX_REWARD, SEQUENCE, STATUS, TICK, Columns, Status
+from animat.runtime import admission, settlement
+from animat.runtime.admission import ANSWER, NOTED, SEQUENCE, STATUS, Columns, Status
+from animat.runtime.faults import explain_fault
 from animat.runtime.live import LiveAnimat, Session
+from animat.runtime.settlement import EPISODE, PERIOD
 
 MAX_ROWS = 4096
 
@@ -34,10 +38,11 @@ class Answers:
     outcome: Array  # as admission.py describes
     refusals: dict[int, Refusal] = field(default_factory=dict)
     states: bytes = b""  # of evaluation sessions
+    reports: dict[int, Report] = field(default_factory=dict)
 
     @staticmethod
     def pending(rows: int) -> "Answers":
-        return Answers(np.zeros((4, rows), np.int64))
+        return Answers(np.zeros((NOTED + 1, rows), np.int64))
 
     def refuse(self, row: int, refusal: Refusal) -> None:
         if self.outcome[STATUS, row] != Status.ANSWERED:
@@ -80,19 +85,13 @@ class Cohort:
         animat_ids[self._rows] = [animat.id for animat in animats]
         self.animat_ids = animat_ids.tobytes()
 
-        needs = len(body.rewarded)
-        self._ticks = Ticks(
-            readings=np.zeros((count, body.words), np.int64),
-            levels=np.zeros((count, needs)),
-            rewards=np.zeros((count, needs)),
-            feedback=np.zeros(count, np.uint8),
-            allowed=np.zeros((count, len(body.actions)), bool),
-            previous=np.zeros(count, np.int32),
-            endings=np.zeros(count, np.uint8),
-            learns=np.zeros(count, bool),
-            actions=np.zeros(count, np.int32),
-            waiting=np.zeros(count, bool),
-        )
+        needs, self._ticks = len(body.rewarded), Ticks.blank(count, body)
+        self._events, self._cued = np.zeros((count, 2, len(animats[0].clock))), np.zeros(count, np.int64)
+        self._guided = {
+            row: (animat.learner, animat.memory_of(session))
+            for row, (session, animat) in self.members.items()
+            if isinstance(animat.learner, Guided)
+        }
         self._ticks.learns[self._rows] = [session.learns for session in sessions]
         width = max((len(session.state) - SEQUENCE for session in sessions if not session.learns), default=0)
         self._evaluation_states = np.zeros((count, width), np.int64)
@@ -108,6 +107,7 @@ class Cohort:
             8 * needs,
             -(-len(body.actions) // 8),
             1,
+            4,
         )
         self._lengths = [count * width for width in widths]
         self._good_lengths: tuple[int, ...] = ()
@@ -122,7 +122,7 @@ class Cohort:
 
     def _wrong_length(self, columns: Columns) -> Invalid | None:
         for place, (name, column, expected) in enumerate(
-            zip(Columns._fields, columns, self._lengths, strict=True)
+            zip(Columns._fields, columns, self._lengths, strict=False)
         ):
             if len(column) != expected and (column or place < Columns._fields.index("needs")):
                 return Invalid(
@@ -149,52 +149,78 @@ class Cohort:
             self._good_lengths = lengths
 
         ticks, outcome = self._ticks, answers.outcome
-        outcome[TICK] = 0
-        admission.admit(self._layout, columns, self._states, self._rows, ticks, outcome)
+        cues = self._read_cues(columns, answers) if self._guided or columns.cues else ()
+        admission.admit(self._layout, columns, self._cued, self._states, self._rows, ticks, outcome)
+        if cues and recorded is None:
+            self._check_cues(cues, columns, answers)
         if recorded is not None:
             ticks.actions[:] = recorded
-        awaited = [work for stepper in self._steppers for work in stepper(ticks)]
-        learned, unanswered = admission.settle(
-            self._states, self._clocks, self._rows, ticks, outcome, bool(columns.needs), int(time.time())
+        awaited = [work for stepper in self._steppers for work in stepper(ticks, cues)]
+        learned, unanswered, noted = settlement.settle(
+            self._states,
+            self._clocks,
+            self._rows,
+            ticks,
+            outcome,
+            self._events,
+            bool(columns.needs),
+            int(time.time()),
         )
+        for row in np.flatnonzero(outcome[NOTED]).tolist() if noted else ():
+            for kind in EPISODE, PERIOD:
+                if outcome[NOTED, row] >> kind & 1:
+                    self.members[row][1].history.add(kind, self._events[row, kind])
+        for row, (learner, memory) in self._guided.items():
+            if outcome[STATUS, row] == Status.ANSWERED:
+                answers.reports[row] = learner.report(memory)
         if unanswered:
             for row in np.flatnonzero(outcome[STATUS] > Status.REFUSED).tolist():
-                answers.refuse(row, self._explain(columns, row, *outcome[: ANSWER + 1, row].tolist()))
+                answers.refuse(
+                    row, explain_fault(self.body, columns, row, *outcome[: ANSWER + 1, row].tolist())
+                )
         if self._evaluation_states.size:
-            admission.gather_states(self._states, self._rows, ticks.learns, self._evaluation_states)
+            settlement.gather_states(self._states, self._rows, ticks.learns, self._evaluation_states)
             answers.states = self._evaluation_states.tobytes()
         return learned > 0, awaited
 
-    def _explain(self, columns: Columns, row: int, status: int, detail: int) -> Refusal:
-        body, sequence = self.body, np.frombuffer(columns.sequences, np.int64)[row]
+    def run_to_the_end(self, columns: Columns) -> Answers:
+        """For a caller outside the event loop, which can wait for slow work."""
+        answers = Answers.pending(len(columns.session_ids) // 8)
+        while awaited := self.run(columns, answers)[1]:
+            wait(awaited)
+        return answers
 
-        def number(column: bytes, place: int) -> float:
-            return float(np.frombuffer(column).reshape(len(self._ticks.waiting), -1)[row, place])
+    def _read_cues(self, columns: Columns, answers: Answers) -> list[Cue]:
+        cues = (
+            msgspec.msgpack.decode(columns.cues, type=list[Cue])
+            if columns.cues
+            else [Cue()] * len(self._cued)
+        )
+        for row, (_, animat) in self.members.items():
+            if row in self._guided:
+                self._cued[row] = 1 + zlib.crc32(msgspec.msgpack.encode(cues[row]))
+            elif cues[row] != Cue():
+                answers.refuse(
+                    row,
+                    Invalid(f"cue: only an explorer takes one, and this is a {animat.learner.name} animat"),
+                )
+        return cues
 
-        match status:
-            case Status.WRONG_SEQUENCE:
-                return OutOfSequence(f"sequence: expected {detail}, got {sequence}")
-            case Status.OTHER_CONTENT:
-                return OutOfSequence(f"sequence: tick {sequence} was already taken, with other content")
-            case Status.BAD_ENDING:
-                return Invalid(f"endings: expected 0, 1 or 2, got {columns.endings[row]}")
-            case Status.BAD_VALUE:
-                sensor = body.sensors[detail]
-                got = number(columns.values, sum(other.kind != "flag" for other in body.sensors[:detail]))
-                expected = (
-                    f"a value's index, 0 to {len(sensor.values) - 1}" if sensor.values else "a finite number"
+    def _check_cues(self, cues: Sequence[Cue], columns: Columns, answers: Answers) -> None:
+        ticks, taken = self._ticks, np.frombuffer(columns.taken, np.int32)
+        for row, (learner, memory) in self._guided.items():
+            try:
+                if not ticks.waiting[row]:
+                    continue
+                if (columns.allowed and not ticks.allowed[row].all()) or (
+                    len(taken) and taken[row] != NO_ACTION
+                ):
+                    raise Invalid(
+                        "allowed and taken: an explorer must make its own moves, to know where it is"
+                    )
+                learner.check(
+                    memory, cues[row], ticks.previous[row] == NO_ACTION, ticks.endings[row] != GOES_ON
                 )
-                return Invalid(f"sensor {sensor.name!r}: expected {expected}, got {got}")
-            case Status.BAD_NEED:
-                got = number(columns.needs, detail)
-                return Invalid(f"need {body.needs[detail].name!r}: expected a level in [0, 1], got {got}")
-            case Status.BAD_REWARD:
-                got, need = (
-                    number(columns.rewards, detail),
-                    f" for {body.rewarded[detail]!r}" if body.needs else "",
-                )
-                return Invalid(f"reward{need}: expected a number of size at most {MAX_REWARD:g}, got {got}")
-            case Status.NO_FEEDBACK:
-                wanted = f"the needs ({some(body.rewarded)}) or a reward" if body.needs else "a reward"
-                return Invalid(f"reward: after an episode's first tick, a learning tick must give {wanted}")
-        return Invalid("allowed: expected at least one action, got none")
+            except Invalid as refusal:
+                answers.refuse(row, refusal)
+                ticks.waiting[row] = False

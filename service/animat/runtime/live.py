@@ -1,6 +1,8 @@
 """An animat in memory, with its sessions, and the rows that it is saved as."""
 
+import secrets
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -11,12 +13,14 @@ from animat.learning.body import Body
 from animat.learning.interface import NO_ACTION, Learner
 from animat.learning.kernels import Array
 from animat.learning.registry import learner_named
-from animat.learning.tables import Tables, objects, require
+from animat.learning.tables import Table, Tables, objects, require
 from animat.runtime.admission import ACTION, LEVELS, SEQUENCE, USED_AT
+from animat.runtime.history import History
 from animat.storage import bodies
 from animat.storage.schema import COMMON, SESSION, SETTING
-from animat.storage.store import Record, Store
+from animat.storage.shelf import Record, Shelf
 
+OVERHEAD_BYTES = 50_000  # of an animat's Python objects
 STATE_FORMAT = (1).to_bytes(8, "little")  # the start of a stored session's state
 
 
@@ -33,6 +37,17 @@ class Session:
         return self.state[SEQUENCE:].tobytes()
 
 
+def new_session_id() -> int:
+    return secrets.randbits(62) + 1
+
+
+class Mark(NamedTuple):
+    """A place in the journal."""
+
+    position: int
+    written: int  # bytes, since the population was claimed
+
+
 class Snapshot(NamedTuple):
     record: Record
     tables: Tables
@@ -42,27 +57,38 @@ class LiveAnimat:
     def __init__(self, record: Record, learner: Learner[Any]) -> None:
         self.record = replace(record, learner_version=learner.version)
         self.learner = learner
-        self.clock = np.array([record.tick])  # an array, for kernels to advance
+        self.history = History(len(learner.body.rewarded), record.tick)
+        self.clock = self.history.clock  # an array, for kernels to advance
         self.sessions: dict[int, Session] = {}  # those that learn
         self.saved = Snapshot(record, {})  # what the database holds
-        self.used_at = time.time()
+        self.saved_at = Mark(0, 0)  # the journal has no tick of it up to here that is not saved
+        self.rests_until = 0.0  # on the monotonic clock, after a checkpoint that held ticks up
+        self.used_at = self.current_at = (
+            time.time()
+        )  # the second: when its rows were last seen to be up to date
         self.deleted = False
         self.pins = 0  # changes in progress, during which it must not be unloaded
 
     @classmethod
-    def load(cls, store: Store, record: Record) -> Self:
+    def load(cls, shelf: Shelf, record: Record) -> Self:
+        return cls.from_tables(record, lambda specs: shelf.load(record.id, specs))
+
+    @classmethod
+    def from_tables(cls, record: Record, read: Callable[[Sequence[Table]], Tables]) -> Self:
         try:
             kind = learner_named(record.learner)
-            tables = store.load(record.id, (*COMMON, *kind.schema))
+            tables = read((*COMMON, *kind.schema))
             settings = kind.settings_type.parse(bodies.load_settings(tables))
             animat = cls(record, kind(bodies.load_body(tables), settings, record.seed))
             animat.learner.load(tables)
-            for session_id, name, used_at, state in zip(*tables[SESSION.name].values(), strict=True):
+            animat.history.load(tables)
+            columns = (tables[SESSION.name][name] for name in (*SESSION.key, *SESSION.columns))
+            for session_id, name, used_at, state in zip(*columns, strict=True):
                 require(state.startswith(STATE_FORMAT), "a session in a known format")
                 session = animat.new_session(int(session_id), name, True, packed=state[len(STATE_FORMAT) :])
                 session.state[USED_AT] = used_at
                 animat.sessions[session.id] = session
-        except (ValueError, TypeError, LookupError, OverflowError, Invalid) as error:
+        except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, Invalid) as error:
             raise Damaged(
                 f"the rows of animat {some([record.name])} are damaged: {str(error)[:500]}"
             ) from error
@@ -82,18 +108,26 @@ class LiveAnimat:
         return int(self.clock[0])
 
     @property
+    def nbytes(self) -> int:
+        """Roughly, with the copy that checkpoints compare against."""
+        return 2 * self.learner.nbytes + OVERHEAD_BYTES
+
+    @property
     def unsaved(self) -> bool:
         return self.tick != self.saved.record.tick
 
     def memory_of(self, session: Session) -> Array:
-        return session.state[LEVELS + len(self.body.rewarded) :]
+        return session.state[LEVELS + 2 * len(self.body.rewarded) :]
+
+    def levels_of(self, session: Session) -> Array:
+        return session.state[LEVELS : LEVELS + len(self.body.rewarded)].view(np.float64)
 
     def new_session(
         self, session_id: int, name: str | None, learns: bool, seed: int | None = None, packed: bytes = b""
     ) -> Session:
         """A session between episodes or, given `packed`, in the state that another was in."""
         memory = self.learner.new_memory(self.record.seed if seed is None else seed)
-        state = np.concatenate([np.zeros(LEVELS + len(self.body.rewarded), np.int64), memory])
+        state = np.concatenate([np.zeros(LEVELS + 2 * len(self.body.rewarded), np.int64), memory])
         state[USED_AT], state[ACTION] = time.time(), NO_ACTION
         if packed:
             size = state[SEQUENCE:].nbytes
@@ -107,8 +141,13 @@ class LiveAnimat:
                 raise Invalid("restore: expected a state that the server sent for a session of this animat")
         return Session(session_id, self.id, name, learns, state)
 
-    def snapshot(self) -> Snapshot:
-        sessions = self.sessions.values()
+    def freeze(self) -> Callable[[], Snapshot]:
+        """Copies its state, quickly. The result makes the copy into rows, in any thread."""
+        sessions, record, learned = (
+            self.sessions.values(),
+            replace(self.record, tick=self.tick),
+            self.learner.freeze(),
+        )
         tables = {
             **bodies.body_tables(self.body),
             SETTING.name: bodies.setting_rows(self.learner.settings.model_dump()),
@@ -118,6 +157,9 @@ class LiveAnimat:
                 "used_at": np.array([session.state[USED_AT] for session in sessions], np.int64),
                 "state": objects([STATE_FORMAT + session.packed_state() for session in sessions]),
             },
-            **self.learner.save(),
+            **self.history.save(),
         }
-        return Snapshot(replace(self.record, tick=self.tick), tables)
+        return lambda: Snapshot(record, tables | learned())
+
+    def snapshot(self) -> Snapshot:
+        return self.freeze()()

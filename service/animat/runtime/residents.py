@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -19,8 +20,21 @@ MAX_BOUND_ROWS = 100_000  # over all remembered cohorts
 Result = TypeVar("Result")
 
 
+class Budget:
+    """The memory for animats, which all populations share."""
+
+    def __init__(self, limit: float) -> None:
+        self.limit, self.used = limit, Counter[str]()  # in bytes, by population
+
+    @property
+    def excess(self) -> float:
+        """The share of what is used that is too much."""
+        return max(0, 1 - self.limit / max(1, self.used.total()))
+
+
 class Residents:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, budget: Budget) -> None:
+        self.budget = budget
         self.animats: dict[int, LiveAnimat] = {}
         # Evaluation sessions stay while their animat is unloaded. Learning sessions are stored with it.
         self.sessions: dict[int, Session] = {}
@@ -61,13 +75,21 @@ class Residents:
     def add(self, animat: LiveAnimat) -> None:
         self.animats[animat.id] = animat
         self.sessions |= animat.sessions
+        animat.saved_at = self._ledger.mark
+        self.budget.used[self._ledger.store.name] += animat.nbytes
+        if self.budget.excess > 0.1:
+            self._ledger.wake.set()
 
-    def unload(self, animat: LiveAnimat) -> None:
-        del self.animats[animat.id]
-        for session in [session for session in self.sessions.values() if session.animat_id == animat.id]:
+    def unload(self, *animats: LiveAnimat) -> None:
+        gone = {animat.id: self.animats.pop(animat.id) for animat in animats}
+        for session in [session for session in self.sessions.values() if session.animat_id in gone]:
             self._unbind(session)
-            if session.learns or animat.deleted:
+            if session.learns or gone[session.animat_id].deleted:
                 del self.sessions[session.id]
+
+    def end_all_sessions(self, animat_id: int) -> None:
+        for session in [session for session in self.sessions.values() if session.animat_id == animat_id]:
+            self.remove_session(session)
 
     def add_session(self, session: Session) -> None:
         self.sessions[session.id] = session
@@ -92,15 +114,24 @@ class Residents:
         """Each session with its animat, loaded, or why that cannot be had."""
         damage: Refusal | None = None
         owners = {self.sessions[key].animat_id for key in session_ids if key in self.sessions}
-        if unknown := [key for key in session_ids if key > 0 and key not in self.sessions]:
-            owners |= await self.read(lambda: self._ledger.store.session_owners(unknown))
-        for owner in sorted(owners):
-            try:
-                await self.animat(owner)
-            except Damaged as error:
-                damage = error
-            except NotFound:
-                pass  # deleted meanwhile
+        # These are pinned, or the first ones could be unloaded again while the last ones load.
+        pinned = [self.animats[owner] for owner in owners if owner in self.animats]
+        for loaded in pinned:
+            loaded.pins += 1
+        try:
+            if unknown := [key for key in session_ids if key > 0 and key not in self.sessions]:
+                owners |= await self.read(lambda: self._ledger.store.session_owners(unknown))
+            for owner in sorted(owners):
+                try:
+                    pinned.append(await self.animat(owner))
+                    pinned[-1].pins += 1
+                except Damaged as error:
+                    damage = error
+                except NotFound:
+                    pass  # deleted meanwhile
+        finally:
+            for loaded in pinned:
+                loaded.pins -= 1
         found: list[tuple[Session, LiveAnimat] | Refusal] = []
         for key in session_ids:
             session = self.sessions.get(key)

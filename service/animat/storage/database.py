@@ -3,19 +3,14 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.resources import files
 
 import filelock
 import psycopg
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 
 from animat.errors import Unusable
-from animat.storage.location import lock_path, parse_location, sqlite_path
-from animat_migrations import VERSION_TABLE
+from animat.storage import revisions
+from animat.storage.location import address_path, describe, lock_path, parse_location, sqlite_path
 
 DATABASE_ERRORS = (sa.exc.SQLAlchemyError, sqlite3.Error, psycopg.Error)
 
@@ -28,14 +23,51 @@ _POSTGRES_TRANSACTION = (
 )
 
 
+class Lane:
+    """A writing connection, for one thread at a time."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+        self._connection: sa.Connection | None = None
+        self.failed = False  # the last write did
+
+    @property
+    def connection(self) -> sa.Connection:
+        if self._connection is None:
+            self._connection = self._engine.connect()
+        return self._connection
+
+    def reset(self, cause: BaseException | None = None) -> None:
+        """Drops the connection, and with it any transaction that a failure left open."""
+        self.failed = self.failed or isinstance(cause, DATABASE_ERRORS)
+        if self._connection is not None:
+            self._connection.invalidate()
+            self._connection.close()
+            self._connection = None
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        try:
+            begin = "BEGIN IMMEDIATE" if self._engine.name == "sqlite" else _POSTGRES_TRANSACTION
+            self.connection.exec_driver_sql(begin)
+            yield self.connection
+            self.connection.exec_driver_sql("COMMIT")
+        except BaseException as error:
+            self.reset(error)
+            raise
+
+
 class Database:
-    """A migrated database. One thread at a time may write, and any may read."""
+    """A migrated database. Any thread may read.
+
+    The journal has a lane of its own, so that ticks need not wait for a checkpoint. Not so with SQLite,
+    which has one writer at a time, and before 3.51.3 can corrupt a file that two connections write to.
+    """
 
     def __init__(self, location: str) -> None:
         self.url = parse_location(location)
         self.path = sqlite_path(self.url)
         self._resources = ExitStack()
-        self._writer: sa.Connection | None = None
         try:
             self._open()
         except (*DATABASE_ERRORS, OSError) as error:
@@ -46,7 +78,7 @@ class Database:
             raise
 
     def __str__(self) -> str:
-        return str(self.path or self.url.set(drivername="postgresql", query={}))
+        return describe(self.url)
 
     def _open(self) -> None:
         if self.path:
@@ -60,12 +92,13 @@ class Database:
                 raise Unusable(
                     f"db: another server is using {self.path}; a SQLite file can have only one"
                 ) from None
+            address_path(self.path).unlink(missing_ok=True)  # left by a server that was killed
         stated = self.url.query
         options = {} if self.path else {k: v for k, v in _POSTGRES_CONNECTION.items() if k not in stated}
         self._engine = sa.create_engine(
             self.url,
             isolation_level="AUTOCOMMIT",  # transactions are begun by hand, as SQLite needs BEGIN IMMEDIATE
-            pool_size=3,
+            pool_size=4,
             max_overflow=0,
             pool_pre_ping=True,
             hide_parameters=True,
@@ -73,55 +106,36 @@ class Database:
         )
         self._resources.callback(self._engine.dispose)
         sa.event.listen(self._engine, "connect", _prepare_sqlite if self.path else _prepare_postgres)
+        self.tables = Lane(self._engine)
+        self.journal = self.tables if self.path else Lane(self._engine)
+        self._resources.callback(self.tables.reset)
+        self._resources.callback(self.journal.reset)
         self._migrate()
 
     def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(files("animat_migrations")).replace("%", "%%"))
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-        with self.writing() as connection:
+        with self.tables.writing() as connection:
             if not self.path:
                 connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            found = MigrationContext.configure(
-                connection, opts={"version_table": VERSION_TABLE}
-            ).get_current_revision()
-            if found is not None and found not in known:
-                raise Unusable(
-                    f"db: {self} has schema {found!r}, from a newer release of Animat; upgrade to use it"
-                )
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-
-    @property
-    def writer(self) -> sa.Connection:
-        """The one writing connection: SQLite before 3.51.3 can corrupt a file that two write to."""
-        if self._writer is None:
-            self._writer = self._engine.connect()
-        return self._writer
-
-    def reset_writer(self) -> None:
-        """Drops the writing connection, and with it any transaction that a failure left open."""
-        if self._writer is not None:
-            self._writer.invalidate()
-            self._writer.close()
-            self._writer = None
-
-    @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        try:
-            self.writer.exec_driver_sql("BEGIN IMMEDIATE" if self.path else _POSTGRES_TRANSACTION)
-            yield self.writer
-            self.writer.exec_driver_sql("COMMIT")
-        except BaseException:
-            self.reset_writer()
-            raise
+            revisions.upgrade(connection, str(self))
 
     def reading(self) -> sa.Connection:
         return self._engine.connect()
 
+    def check(self, writing: bool) -> None:
+        """Raises if it cannot be read or, if asked, written."""
+        with self.reading() as connection:
+            revisions.require_latest(connection, str(self))
+        if writing:
+            with self.tables.writing() as connection:
+                revisions.rewrite(connection)
+            self.tables.failed = self.journal.failed = False
+
+    @property
+    def is_failing(self) -> bool:
+        return self.tables.failed or self.journal.failed
+
     def close(self) -> None:
-        self.reset_writer()
         self._resources.close()
 
 

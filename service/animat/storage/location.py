@@ -26,6 +26,19 @@ def parse_location(location: str) -> sa.URL:
     return sa.URL.create("sqlite", database=str(Path(url.database).expanduser().resolve()))
 
 
+def existing_location(location: str) -> sa.URL:
+    """For a command that must not make an empty database of a mistyped path."""
+    url = parse_location(location)
+    if (path := sqlite_path(url)) and not path.is_file():
+        raise Unusable(f"db: there is no file {path}")
+    return url
+
+
+def describe(url: sa.URL) -> str:
+    """For messages, without the password."""
+    return str(sqlite_path(url) or url.set(drivername="postgresql", query={}))
+
+
 def sqlite_path(url: sa.URL) -> Path | None:
     return Path(url.database) if url.drivername == "sqlite" and url.database else None
 

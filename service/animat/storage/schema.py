@@ -44,6 +44,7 @@ animat = sa.Table(
     sa.Column("tick", sa.BigInteger, nullable=False),
     sa.Column("last_request", sa.BigInteger, nullable=False),
     sa.UniqueConstraint("population_id", "name"),
+    sa.Index("ix_animat_population_id_id", "population_id", "id"),
     sqlite_autoincrement=True,
 )
 journal = sa.Table(
@@ -52,6 +53,15 @@ journal = sa.Table(
     sa.Column("population_id", sa.BigInteger, sa.ForeignKey(population.c.id), primary_key=True),
     sa.Column("position", sa.BigInteger, primary_key=True),
     sa.Column("payload", sa.LargeBinary, nullable=False),
+)
+score = sa.Table(
+    "animat_score",
+    metadata,
+    sa.Column("animat_id", sa.BigInteger, sa.ForeignKey(animat.c.id), primary_key=True),
+    sa.Column("tick", sa.BigInteger, primary_key=True),
+    sa.Column("episodes", sa.BigInteger, nullable=False),
+    sa.Column("mean_return", sa.Double, nullable=False),
+    sa.Column("deviation", sa.Double, nullable=False),
 )
 
 SENSOR = Table(
@@ -70,7 +80,17 @@ SETTING = Table("setting", ("id",), {"name": str, "value": str})
 SESSION = Table(
     "session", ("id",), {"name": str, "used_at": int, "state": bytes}, nullable=("name",), indexed=("id",)
 )
-COMMON = (SENSOR, READING, NEED, ACTION, SETTING, SESSION)
+_SUMS = {"reward_sum": float, "level_sum": float}
+EPISODE_TABLE = Table(
+    "episode",
+    ("id", "need_id"),
+    {"tick": int, "ticks": int, "terminated": int, **_SUMS, "episodes": int},
+    {"need_id": NEED.name},
+)
+PERIOD_TABLE = Table(
+    "period", ("id", "need_id"), {"tick": int, "ticks": int, "concepts": int, **_SUMS}, {"need_id": NEED.name}
+)
+COMMON = (SENSOR, READING, NEED, ACTION, SETTING, SESSION, EPISODE_TABLE, PERIOD_TABLE)
 
 # Every table of animats' rows, each after those that it refers to.
 SPECS = {

@@ -1,40 +1,32 @@
 """One population's rows, under a claim that fences off its former owners.
 
 Claiming raises the population's epoch. Every write checks the epoch in its own transaction, so a server
-that was paused while another took over cannot commit. Every method blocks.
+that was paused while another took over cannot commit. It checks the schema's revision too.
+Every method blocks.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
+from statistics import fmean, pstdev
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from animat.errors import Unavailable
-from animat.learning.tables import Table, Tables
+from animat.learning.tables import Tables
+from animat.storage import revisions
 from animat.storage.database import Database
-from animat.storage.rows import Changes, read_rows
-from animat.storage.schema import SESSION, TABLES, animat, journal, population
+from animat.storage.rows import Changes
+from animat.storage.schema import TABLES, animat, journal, population, score
+from animat.storage.shelf import Record, Shelf
 
 # The tick path's one statement, as driver SQL: it commits by itself, in one round trip.
 _APPEND = """INSERT INTO animat_journal (population_id, position, payload)
-    SELECT id, {0}, {0} FROM animat_population WHERE id = {0} AND epoch = {0}"""
-_APPEND_SQLITE, _APPEND_POSTGRES = _APPEND.format("?"), _APPEND.format("%b") + " FOR SHARE"
-
-
-@dataclass(frozen=True)
-class Record:
-    """An animat's own row."""
-
-    id: int
-    name: str
-    learner: str
-    learner_version: int
-    seed: int
-    tick: int = 0
-    last_request: int = 0
+    SELECT id, {0}, {0} FROM animat_population WHERE id = {0} AND epoch = {0} AND {1} = {0}"""
+_APPEND_SQLITE = _APPEND.format("?", revisions.CURRENT)
+_APPEND_POSTGRES = _APPEND.format("%b", revisions.CURRENT) + " FOR SHARE"
 
 
 def populations_with_journal(database: Database) -> list[str]:
@@ -43,11 +35,13 @@ def populations_with_journal(database: Database) -> list[str]:
         return list(connection.scalars(sa.select(population.c.name).where(waiting)))
 
 
-class Store:
+class Store(Shelf):
     def __init__(self, database: Database, name: str) -> None:
         """Claims the population, creating it if it is new."""
-        self._database, self.name = database, name
-        with database.writing() as connection:
+        super().__init__(database.reading, name)
+        self._database, self._revision = database, revisions.known()[0]
+        with database.tables.writing() as connection:
+            revisions.require_latest(connection, str(database))
             raised = {"epoch": population.c.epoch + 1}
             insert: Any = (
                 (sqlite if database.path else postgresql).insert(population).values(name=name, epoch=1)
@@ -61,7 +55,9 @@ class Store:
         return Unavailable(f"another server has taken over population {self.name!r}")
 
     def _check_epoch(self, connection: sa.Connection, lock: bool) -> None:
-        query = sa.select(population.c.epoch).where(population.c.id == self._id)
+        query = sa.select(population.c.epoch).where(
+            population.c.id == self._id, sa.literal_column(revisions.CURRENT) == self._revision
+        )
         if connection.scalar(query.with_for_update(read=True) if lock else query) != self._epoch:
             raise self._taken_over()
 
@@ -71,17 +67,17 @@ class Store:
 
     @contextmanager
     def _writing(self) -> Iterator[sa.Connection]:
-        with self._database.writing() as connection:
+        with self._database.tables.writing() as connection:
             self._check_epoch(connection, lock=True)
             yield connection
 
     def append(self, position: int, payload: bytes) -> None:
         try:
-            cursor = self._database.writer.connection.cursor()
+            cursor = self._database.journal.connection.connection.cursor()
             statement = _APPEND_SQLITE if self._database.path else _APPEND_POSTGRES
-            cursor.execute(statement, (position, payload, self._id, self._epoch))
-        except BaseException:
-            self._database.reset_writer()
+            cursor.execute(statement, (position, payload, self._id, self._epoch, self._revision))
+        except BaseException as error:
+            self._database.journal.reset(error)
             raise
         if cursor.rowcount != 1:
             raise self._taken_over()
@@ -98,41 +94,20 @@ class Store:
             mine = journal.c.population_id == self._id
             connection.execute(journal.delete().where(mine, journal.c.position.between(after + 1, through)))
 
-    def _records(self, *conditions: sa.ColumnElement[bool], limit: int = 1) -> list[Record]:
-        columns = (column for column in animat.c if column is not animat.c.population_id)
-        query = sa.select(*columns).where(animat.c.population_id == self._id, *conditions)
-        with self._database.reading() as connection:
-            return [Record(*row) for row in connection.execute(query.order_by(animat.c.id).limit(limit))]
-
-    def find(self, key: int | str) -> Record | None:
-        """By id or by name."""
-        return next(
-            iter(self._records((animat.c.name if isinstance(key, str) else animat.c.id) == key)), None
-        )
-
-    def page(self, after_id: int, limit: int) -> list[Record]:
-        return self._records(animat.c.id > after_id, limit=limit)
-
-    def session_owners(self, session_ids: Sequence[int]) -> set[int]:
-        """The ids of the animats that have these sessions."""
-        session = TABLES[SESSION.name]
-        query = sa.select(animat.c.id).join(session).where(animat.c.population_id == self._id)
-        with self._database.reading() as connection:
-            return set(connection.scalars(query.where(session.c.id.in_(session_ids))))
-
-    def load(self, animat_id: int, specs: Iterable[Table]) -> Tables:
-        with self._database.reading() as connection:
-            return {spec.name: read_rows(connection, spec, animat_id) for spec in specs}
-
-    def create(self, record: Record, tables: Tables) -> Record:
-        """Stores a new animat, and returns its record with its id."""
-        values = {name: value for name, value in asdict(record).items() if name != "id"}
+    def create(self, animats: Sequence[tuple[Record, Tables]], replacing_all: bool = False) -> list[Record]:
+        """Stores new animats, all or none, and returns their records with their ids."""
+        records = []
         with self._writing() as connection:
-            insert = animat.insert().values(population_id=self._id, **values).returning(animat.c.id)
-            record, changes = replace(record, id=connection.execute(insert).scalar_one()), Changes()
-            changes.add(record.id, {}, tables)
-            changes.apply(connection)
-        return record
+            if replacing_all:
+                self._delete(connection, self._mine)
+            for record, tables in animats:
+                values = {name: value for name, value in asdict(record).items() if name != "id"}
+                insert = animat.insert().values(population_id=self._id, **values).returning(animat.c.id)
+                records.append(replace(record, id=connection.execute(insert).scalar_one()))
+                changes = Changes()
+                changes.add(records[-1].id, {}, tables)
+                changes.apply(connection)
+        return records
 
     def save(self, records: Sequence[Record], changes: Changes) -> None:
         """A checkpoint: the changed rows, together with the tick that they reflect."""
@@ -149,10 +124,24 @@ class Store:
             connection.execute(animat.update().where(animat.c.id == sa.bindparam("key")), values)
             changes.apply(connection)
 
+    def save_score(self, animat_id: int, tick: int, returns: Sequence[float]) -> None:
+        with self._writing() as connection:
+            if connection.scalar(sa.select(sa.exists().where(self._mine, animat.c.id == animat_id))):
+                connection.execute(score.delete().where(score.c.animat_id == animat_id, score.c.tick == tick))
+                figures = {
+                    "episodes": len(returns),
+                    "mean_return": fmean(returns),
+                    "deviation": pstdev(returns),
+                }
+                connection.execute(score.insert().values(animat_id=animat_id, tick=tick, **figures))
+
     def delete(self, animat_id: int) -> None:
         with self._writing() as connection:
-            mine = (animat.c.id == animat_id) & (animat.c.population_id == self._id)
-            if connection.scalar(sa.select(sa.exists().where(mine))):
-                for table in reversed(TABLES.values()):
-                    connection.execute(table.delete().where(table.c.animat_id == animat_id))
-                connection.execute(animat.delete().where(mine))
+            self._delete(connection, self._mine & (animat.c.id == animat_id))
+
+    def _delete(self, connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
+        for table in (score, *reversed(TABLES.values())):
+            connection.execute(
+                table.delete().where(table.c.animat_id.in_(sa.select(animat.c.id).where(chosen)))
+            )
+        connection.execute(animat.delete().where(chosen))

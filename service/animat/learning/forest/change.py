@@ -2,21 +2,25 @@
 
 import numpy as np
 
-from animat.learning.kernels import Array, kernel
+from animat.learning.forest.experience import Experience
+from animat.learning.forest.groups import column_of, pick, sort_by_group, variance
+from animat.learning.forest.model import View, targets_of
+from animat.learning.kernels import Array, inner, kernel, lean
 
 EVIDENCE = 20.0  # in nats: how unlikely the latest outcomes must be, had nothing changed
+DETERMINISTIC = 0.8  # above this, a change in where steps lead can be told from noise
 LATEST = 3
 FEWEST_OLD = 8
 
 
-@kernel
+@lean
 def divergence(share: float, usual: float) -> float:
     """Kullback-Leibler, between two coins."""
     result = share * np.log(share / usual) if share > 0 else 0.0
     return float(result + (1 - share) * np.log((1 - share) / (1 - usual)) if share < 1 else result)
 
 
-@kernel
+@inner
 def change_point(outcomes: Array, smallest: float) -> tuple[int, float]:
     """Where the outcomes came to lie mostly on the other side of a line, and the evidence for that.
 
@@ -26,8 +30,10 @@ def change_point(outcomes: Array, smallest: float) -> tuple[int, float]:
     mean, latest = outcomes.mean(), outcomes[-LATEST:].mean()
     if abs(latest - mean) <= smallest:
         return 0, 0.0
-    beyond = (outcomes - (mean + latest) / 2) * (latest - mean) > 0
-    total, in_tail, point, strongest = beyond.sum(), 0, 0, 0.0
+    beyond, total, in_tail, point, strongest = np.empty(count, np.bool_), 0, 0, 0, 0.0
+    for place in range(count):
+        beyond[place] = (outcomes[place] - (mean + latest) / 2) * (latest - mean) > 0
+        total += beyond[place]
     for tail in range(1, count - FEWEST_OLD + 1):
         in_tail += beyond[count - tail]
         new_share, old_share = in_tail / tail, (total - in_tail) / (count - tail)
@@ -40,35 +46,44 @@ def change_point(outcomes: Array, smallest: float) -> tuple[int, float]:
     return point, strongest
 
 
-@kernel
+@inner
 def apart(first: Array, second: Array, distance: float) -> bool:
     return bool(first.min() > second.max() + distance or second.min() > first.max() + distance)
 
 
-@kernel
-def outdated(
-    outcomes: Array, order: Array, groups: Array, stale: Array, smallest: float
-) -> tuple[Array, Array]:
-    """The rows from before a change in their group, and the first row after each change that is news.
+@inner
+def outdated_in_group(outcomes: Array, stale: int, smallest: float) -> tuple[int, bool]:
+    """How many of one group's outcomes are from before a change, and whether that change is news.
 
-    `order` sorts the rows by group, and by age within each. Where old rows are already under suspicion,
-    less evidence will do.
+    The first `stale` are already under suspicion, so for them less evidence will do.
     """
-    gone, news, start = np.zeros(len(order), np.bool_), np.zeros(len(order), np.bool_), 0
-    while start < len(order):
-        end = start
-        while end < len(order) and groups[order[end]] == groups[order[start]]:
-            end += 1
-        members, start = order[start:end], end
-        old = stale[members].sum()  # stale rows come first
-        if 0 < old < len(members) and apart(outcomes[members[:old]], outcomes[members[old:]], smallest):
-            for row in members[:old]:
-                gone[row] = True
-        elif len(members) >= FEWEST_OLD + LATEST:
-            point, evidence = change_point(outcomes[members], smallest)
-            suspected = stale[members[:point]].sum() > point / 2
-            if evidence > (EVIDENCE / 2 if suspected else EVIDENCE):
-                for row in members[:point]:
-                    gone[row] = True
-                news[members[point]] = not suspected
+    if 0 < stale < len(outcomes) and apart(outcomes[:stale], outcomes[stale:], smallest):
+        return stale, False
+    if len(outcomes) < FEWEST_OLD + LATEST:
+        return 0, False
+    point, evidence = change_point(outcomes, smallest)
+    suspected = stale > point / 2
+    return (point, not suspected) if evidence > (EVIDENCE / 2 if suspected else EVIDENCE) else (0, False)
+
+
+@kernel
+def outdated(experience: Experience, view: View) -> tuple[Array, Array]:
+    """The rows from before a change in their group, and the first row after each change that is news."""
+    gone, news = np.zeros(len(view.groups), np.bool_), np.zeros(len(view.groups), np.bool_)
+    order, starts = sort_by_group(view.groups)
+    for watched in (view.rewards, targets_of(view, view.q)):
+        for need in range(watched.shape[1]):
+            outcomes = pick(column_of(watched, need), order)
+            smallest = variance(outcomes) ** 0.5 / 2 + 1e-9 * abs(outcomes[0])
+            for group in range(len(starts) - 1):
+                start, end, stale = starts[group], starts[group + 1], 0
+                for place in range(start, end):
+                    stale += experience.stale[order[place]]
+                old, is_news = outdated_in_group(outcomes[start:end], stale, smallest)
+                for place in range(start, start + old):
+                    gone[order[place]] = True
+                if is_news:
+                    news[order[start + old]] = True
+        if view.sureness <= DETERMINISTIC:
+            break
     return gone, news

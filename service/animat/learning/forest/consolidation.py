@@ -13,19 +13,17 @@ from animat.learning.forest.curiosity import Curiosity
 from animat.learning.forest.experience import Experience, thin_out
 from animat.learning.forest.features import Features
 from animat.learning.forest.fitting import fit
-from animat.learning.forest.model import Model, View
+from animat.learning.forest.forests import grow_forest
+from animat.learning.forest.model import Model, View, values_at, view_of
 from animat.learning.forest.relevance import find_roles
-from animat.learning.forest.situations import Situations, determinism, merge
-from animat.learning.kernels import Array, pack_bits
-
-DETERMINISTIC = 0.8  # above this, a change in where steps lead can be told from noise
+from animat.learning.forest.situations import Situations, merge
+from animat.learning.kernels import Array, mask_of
 
 
 class Terms(NamedTuple):
     features: Features
     discount: float
     capacity: int  # of experience, in rows
-    room: int  # how many steps may follow before the next consolidation takes effect
     seed: int
 
 
@@ -38,35 +36,48 @@ class Consolidated(NamedTuple):
 
 
 def consolidate(experience: Experience, previous: Model, terms: Terms) -> Consolidated:
-    view = View.of(experience, previous, previous.roles.usable, terms.discount)
+    def look(usable: Array) -> View:
+        return view_of(experience, merge(experience, mask_of(usable)), previous, terms.discount)
+
+    view = look(previous.roles.usable)
     roles = find_roles(experience, previous, view, terms.features.readings)
     # A feature that has just been admitted may explain what would otherwise look like a change.
-    settled = not (roles.explaining & ~previous.roles.explaining).any()
-    kept, changed_rows_ago = _forget(experience, view, terms.capacity, settled)
+    admitted = np.count_nonzero(roles.explaining > previous.roles.explaining) > 0
+    kept, changed_rows_ago = _forget(experience, view, terms.capacity, watch=not admitted)
     experience = kept or experience
-    if kept or (roles.usable != previous.roles.usable).any():
-        view = View.of(experience, previous, roles.usable, terms.discount)
-    model, values = fit(experience, view, roles, terms.features.implied, terms.seed)
-    tables = survey(experience, model, terms.discount, terms.room, view.situations)
+    if kept or not _same(roles.usable, previous.roles.usable):
+        view = look(roles.usable)
+
+    # Planning ends once its changes, kept up over the whole horizon, could not reverse a usual choice.
+    tolerance = min(0.1, 1 - terms.discount) * previous.scales.gap
+    trees, noises, q = grow_forest(experience, view, roles.importance, tolerance, terms.seed)
+    concept, values, importance, scales = fit(
+        experience, view, trees, noises, q, terms.features.implied, tolerance
+    )
+    model = Model(trees, concept, values.q.copy(), roles._replace(importance=importance), scales)
+    tables = survey(experience, model, terms.discount, view.situations)
     return Consolidated(model, values, tables, kept, changed_rows_ago)
 
 
+def _same(features: Array, others: Array) -> bool:
+    return features.tobytes() == others.tobytes()
+
+
 def survey(
-    experience: Experience, model: Model, discount: float, room: int, usable: Situations | None = None
+    experience: Experience, model: Model, discount: float, usable: Situations | None = None
 ) -> tuple[Curiosity, Curiosity]:
     """Curiosity about the situations that the trees can tell apart, and about finer ones that may yet matter."""
 
     def table(features: Array, situations: Situations | None) -> Curiosity:
-        mask = pack_bits(features)
+        mask = mask_of(features)
         if not experience.rows:
-            return curiosity.blank(mask, room, model.q.shape[2])
+            return curiosity.blank(mask, 0, model.q.shape[2])
         situations = situations or merge(experience, mask)
-        q = model.situation_q(situations.features)
-        return curiosity.survey(experience, situations, mask, q, model.scales.bonus, discount, room)
+        q = values_at(model, situations.features)
+        return curiosity.survey(experience, situations, mask, q, model.scales.bonus, discount)
 
-    coarse = table(model.roles.usable, usable)
-    same = (model.roles.explored == model.roles.usable).all()
-    return coarse, Curiosity(*map(np.copy, coarse)) if same else table(model.roles.explored, None)
+    coarse, same = table(model.roles.usable, usable), _same(model.roles.explored, model.roles.usable)
+    return coarse, Curiosity(*(part.copy() for part in coarse)) if same else table(model.roles.explored, None)
 
 
 def _forget(
@@ -76,22 +87,13 @@ def _forget(
 
     A change in one place casts suspicion on all earlier tries of that action, so they are made again.
     """
-    keep, stale, changed_rows_ago = np.ones(experience.rows, bool), experience.stale.copy(), None
-    order = np.argsort(view.groups, kind="stable")
-    watched = [
-        *view.rewards.T,
-        *(view.targets(view.q).T if determinism(view.situations) > DETERMINISTIC else ()),
-    ]
-    for outcomes in watched if watch else ():
-        smallest = outcomes.std() / 2 + 1e-9 * abs(outcomes[0])
-        gone, news = change.outdated(outcomes.copy(), order, view.groups, experience.stale, smallest)
-        keep &= ~gone
-        for row in np.flatnonzero(news).tolist():
-            stale[:row] |= experience.action[:row] == experience.action[row]
-            changed_rows_ago = experience.rows - row
-    rows = np.flatnonzero(keep)
+    gone, news = change.outdated(experience, view) if watch else np.zeros((2, experience.rows), bool)
+    if experience.rows <= capacity and not np.count_nonzero(gone):
+        return None, None
+    rows, stale, changed_rows_ago = np.flatnonzero(~gone), experience.stale.copy(), None
+    for row in np.flatnonzero(news).tolist():
+        stale[:row] |= experience.action[:row] == experience.action[row]
+        changed_rows_ago = experience.rows - row
     if len(rows) > capacity:
         rows = rows[thin_out(view.groups[rows], capacity * 3 // 4)]
-    if len(rows) == experience.rows:
-        return None, None
     return experience._replace(stale=stale).select(rows), changed_rows_ago

@@ -4,17 +4,19 @@ These optimistic values are kept apart from the plain ones, which evaluation use
 follow from the remembered steps and the planned values, so they are worked out again when an animat loads.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from animat.learning.forest.experience import Experience
-from animat.learning.forest.planning import cell_targets
+from animat.learning.forest.groups import span
+from animat.learning.forest.planning import cell_targets, mean_over_needs
 from animat.learning.forest.situations import Situations, cell_sums, digest, slot_of, table_size
-from animat.learning.kernels import Array, kernel
+from animat.learning.kernels import Array, inner, kernel, lean
 
 DOUBT = 1.3  # standard errors of a cell's mean reward that are added to it
 MOST_DISCOUNT, SWEEPS = 0.95, 20  # how far ahead a bonus is seen
+FEWEST_VACANCIES = 64
 FADING = 0.7  # each try lowers what an action promises beyond itself, until that is next worked out
 
 
@@ -25,14 +27,15 @@ class Curiosity(NamedTuple):
     keys: Array  # int64[slot]
     tries: Array  # float32[slot, action]
     promise: Array  # float32[slot, action]: the bonus that can be expected later on
+    vacancies: Array  # int64[1]: how many more situations it takes. Further ones always look untried
 
 
-@kernel
-def bonus(size: float, tries: Any) -> Any:
+@lean
+def bonus(size: float, tries: float) -> float:
     return size / (1 + tries) ** 8
 
 
-@kernel
+@lean
 def add_bonus(curiosity: Curiosity, size: float, features: Array, weight: float, values: Array) -> None:
     """Adds each action's bonus to values[need, action]."""
     slot = slot_of(curiosity.keys, digest(features, curiosity.mask))
@@ -42,11 +45,15 @@ def add_bonus(curiosity: Curiosity, size: float, features: Array, weight: float,
             values[need, action] += weight * extra
 
 
-@kernel
+@lean
 def note_try(curiosity: Curiosity, features: Array, action: int) -> None:
     key = digest(features, curiosity.mask)
     slot = slot_of(curiosity.keys, key)
-    curiosity.keys[slot] = key
+    if curiosity.keys[slot] != key:
+        if curiosity.vacancies[0] == 0:
+            return
+        curiosity.keys[slot] = key
+        curiosity.vacancies[0] -= 1
     curiosity.tries[slot, action] += 1
     curiosity.promise[slot, action] *= FADING
 
@@ -57,7 +64,7 @@ def note_tries(curiosity: Curiosity, features: Array, actions: Array) -> None:
         note_try(curiosity, features[row], action)
 
 
-@kernel
+@inner
 def spread_promise(
     situations: Situations, q: Array, bonuses: Array, untried: Array, doubts: Array, discount: float
 ) -> Array:
@@ -65,74 +72,84 @@ def spread_promise(
 
     To that is added the doubt about its reward: `doubts` by cell, and elsewhere `untried` by action.
     """
-    promise, nothing = np.zeros(bonuses.shape) + untried, np.zeros((len(doubts), 1))
-    plain, hopeful = cell_targets(situations, nothing, q, discount), q + bonuses + promise
-    for _ in range(SWEEPS):
+    promise, hopeful, nothing = np.empty(q.shape), np.empty(q.shape), np.zeros((len(doubts), 1))
+    for situation in range(len(q)):
+        for action, doubt in enumerate(untried):
+            place = situation, 0, action
+            promise[place], hopeful[place] = doubt, q[place] + bonuses[place] + doubt
+    plain = cell_targets(situations, nothing, q, discount)
+    for _ in range(SWEEPS if len(situations.arrival_situation) else 1):
         sums = cell_targets(situations, nothing, hopeful, discount)
         for cell, situation in enumerate(situations.cell_situation):
-            place = situation, 0, situations.cell_action[cell]
+            place = situation, 0, int(situations.cell_action[cell])
             promise[place] = doubts[cell] + (sums[cell, 0] - plain[cell, 0]) / situations.cell_rows[cell]
             hopeful[place] = q[place] + bonuses[place] + promise[place]
     return promise
 
 
-@kernel
-def place_all(keys: Array, digests: Array) -> Array:
-    slots = np.empty(len(digests), np.int64)
-    for situation, key in enumerate(digests):
-        slots[situation] = slot_of(keys, key)
-        keys[slots[situation]] = key
-    return slots
+@inner
+def reward_doubts(experience: Experience, situations: Situations) -> tuple[Array, Array]:
+    """An action whose reward varies without explanation stays worth trying: by how much, by cell and by action.
 
-
-def _prize_doubt(experience: Experience, situations: Situations) -> Array:
-    """By cell, a variance as large as the best prize, where episodes end with prizes of varying size.
-
-    Such a prize often depends on something unseen, such as the time taken. A few slow arrivals would
-    otherwise make the goal look worse than lingering near it, and it would never be tried again.
+    Where episodes end with prizes of varying size, a prize is doubted by as much as the best. It often
+    depends on something unseen, such as the time taken. A few slow arrivals would otherwise make the goal
+    look worse than lingering near it, and it would never be tried again.
     """
-    rewards = experience.rewards.mean(axis=1)
-    won = experience.terminal & (rewards > 0)
-    best = rewards[won].max() if won.any() and np.ptp(rewards[won]) > 0 else 0.0
-    return np.where(np.bincount(situations.row_cell, won) > 0, best**2, 0.0)
+    rows, needs, actions = situations.cell_rows, experience.rewards.shape[1], experience.allowed.shape[1]
+    sums, spread, wins = cell_sums(situations, experience.rewards), np.zeros(len(rows)), np.zeros(len(rows))
+    least_prize, best_prize = np.inf, 0.0
+    for row, cell in enumerate(situations.row_cell):
+        prize = 0.0
+        for need, reward in enumerate(experience.rewards[row]):
+            spread[cell] += (reward - sums[cell, need] / rows[cell]) ** 2 / needs
+            prize += reward / needs
+        if experience.terminal[row] and prize > 0:
+            wins[cell], least_prize, best_prize = 1, min(least_prize, prize), max(best_prize, prize)
+    spreads, freedom, doubts = np.zeros(actions), np.ones(actions), np.empty(len(rows))
+    for cell, action in enumerate(situations.cell_action):
+        spreads[action] += spread[cell]
+        freedom[action] += rows[cell] - 1
+    for cell, action in enumerate(situations.cell_action):
+        expected = max(
+            spreads[action] / freedom[action], wins[cell] * best_prize**2 * (best_prize > least_prize)
+        )
+        doubts[cell] = DOUBT * np.sqrt((spread[cell] + 2 * expected) / (rows[cell] + 2) / rows[cell])
+    for action in range(actions):
+        spreads[action] = DOUBT * np.sqrt(spreads[action] / freedom[action])
+    return doubts, spreads
 
 
+@kernel
 def blank(mask: Array, situations: int, actions: int) -> Curiosity:
-    slots = table_size(situations)
-    return Curiosity(mask, np.zeros(slots, np.int64), *np.zeros((2, slots, actions), np.float32))
+    """Large enough for this many situations, and for as many new ones."""
+    vacancies = situations + FEWEST_VACANCIES
+    shape = table_size(situations + vacancies), actions
+    tries, promise = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    return Curiosity(mask, np.zeros(shape[0], np.int64), tries, promise, np.full(1, vacancies))
 
 
+@kernel
 def survey(
-    experience: Experience,
-    situations: Situations,
-    mask: Array,
-    q: Array,
-    size: float,
-    discount: float,
-    room: int,
+    experience: Experience, situations: Situations, mask: Array, q: Array, size: float, discount: float
 ) -> Curiosity:
-    """The table for these steps, with room for that many more. q is indexed [situation, need, action]."""
-    q = q.mean(axis=1, keepdims=True)
-    tries, rows = np.zeros(q.shape), situations.cell_rows
-    tries[situations.cell_situation, 0, situations.cell_action] = np.bincount(
-        situations.row_cell, ~experience.stale
-    )
-    # An action whose reward varies without explanation stays worth trying.
-    mean, square = (
-        cell_sums(situations, power).mean(axis=1) / rows
-        for power in (experience.rewards, experience.rewards**2)
-    )
-    spread, action = rows * np.maximum(0, square - mean**2), situations.cell_action
-    usual = np.bincount(action, spread, q.shape[2]) / (np.bincount(action, rows - 1, q.shape[2]) + 1)
-    expected = np.maximum(usual[action], _prize_doubt(experience, situations))
-    doubts = DOUBT * np.sqrt((spread + 2 * expected) / (rows + 2) / rows)
-    # What was last tried before the world changed may now give anything.
-    doubts += np.ptp(experience.rewards) * (tries[situations.cell_situation, 0, action] == 0)
-    promise = spread_promise(
-        situations, q, bonus(size, tries), DOUBT * np.sqrt(usual), doubts, min(discount, MOST_DISCOUNT)
-    )
+    """The table for these steps. q is indexed [situation, need, action]."""
+    q, actions = mean_over_needs(q), q.shape[2]
+    tries, bonuses = np.zeros(q.shape), np.full(q.shape, size)
+    for row, cell in enumerate(situations.row_cell):
+        tries[situations.cell_situation[cell], 0, situations.cell_action[cell]] += not experience.stale[row]
+    (doubts, untried), anything = reward_doubts(experience, situations), span(experience.rewards)
+    for cell, situation in enumerate(situations.cell_situation):
+        place = situation, 0, situations.cell_action[cell]
+        bonuses[place] = bonus(size, tries[place])
+        # What was last tried before the world changed may now give anything.
+        doubts[cell] += anything * (tries[place] == 0)
+    promise = spread_promise(situations, q, bonuses, untried, doubts, min(discount, MOST_DISCOUNT))
 
-    curiosity = blank(mask, len(q) + room, q.shape[2])
-    slots = place_all(curiosity.keys, situations.digests)
-    curiosity.tries[slots], curiosity.promise[slots] = tries[:, 0], promise[:, 0]
+    curiosity = blank(mask, len(q), actions)
+    for situation, key in enumerate(situations.digests):
+        slot = slot_of(curiosity.keys, key)
+        curiosity.keys[slot] = key
+        for action in range(actions):
+            curiosity.tries[slot, action] = tries[situation, 0, action]
+            curiosity.promise[slot, action] = promise[situation, 0, action]
     return curiosity

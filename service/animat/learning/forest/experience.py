@@ -1,10 +1,11 @@
 """Remembered steps, oldest first, and how they are thinned out when memory is full."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from animat.learning.kernels import Array, kernel
+from animat.learning.kernels import Array, inner, kernel
 
 
 class Experience(NamedTuple):
@@ -53,7 +54,7 @@ class Experience(NamedTuple):
 
     @property
     def row_bytes(self) -> int:
-        return sum(column.itemsize * int(np.prod(column.shape[1:])) for column in self)
+        return sum(column.itemsize * math.prod(column.shape[1:]) for column in self)
 
     def pack(self) -> bytes:
         return b"".join(column.tobytes() for column in self)
@@ -86,24 +87,37 @@ def thin_out(groups: Array, keep: int) -> Array:
     return np.sort(np.lexsort([-np.arange(len(groups)), later])[:keep])
 
 
+@inner
 def price_deaths(rewards: Array, died: Array, discount: float) -> None:
     """Charges each death also what living on would have cost, so that it never looks like a way out.
 
     Values do not know the needs' levels, so they count a steady loss as if it could go on for ever.
     """
-    if died.any() and not died.all():
-        rewards[died] += np.minimum(0, rewards[~died].mean(axis=0)) / max(1 - discount, 0.001)
+    for need in range(rewards.shape[1]):
+        total, living = 0.0, 0
+        for row in range(len(died)):
+            if not died[row]:
+                total, living = total + rewards[row, need], living + 1
+        for row in range(len(died)):
+            if died[row]:
+                rewards[row, need] += min(0.0, total / max(1, living)) / max(1 - discount, 0.001)
 
 
-def fill_in_capped(experience: Experience, groups: Array) -> Array:
+@inner
+def fill_in_capped(experience: Experience, groups: Array, count: int) -> Array:
     """Rewards, with each gain that a full need hid raised to what its group gains when there is room."""
     rewards = experience.rewards.copy()
-    for need in np.flatnonzero(experience.capped.any(axis=0)):
-        own, capped = rewards[:, need], experience.capped[:, need]
-        seen = ~capped & (own >= 0)
-        counts = np.bincount(groups, seen)
-        usual = np.bincount(groups, own * seen) / np.maximum(counts, 1)
-        # Where every gain of a group was capped, the largest is the best bound there is.
-        np.maximum.at(usual, groups, own * (capped & (counts[groups] == 0)))
-        own[capped] = np.maximum(own, usual[groups])[capped]
+    for need in range(rewards.shape[1]):
+        gains, seen, largest_capped = np.zeros(count), np.zeros(count), np.zeros(count)
+        for row, group in enumerate(groups):
+            if experience.capped[row, need]:
+                largest_capped[group] = max(largest_capped[group], rewards[row, need])
+            elif rewards[row, need] >= 0:
+                gains[group] += rewards[row, need]
+                seen[group] += 1
+        for row, group in enumerate(groups):
+            if experience.capped[row, need]:
+                # Where every gain of a group was capped, the largest is the best bound there is.
+                usual = gains[group] / seen[group] if seen[group] else largest_capped[group]
+                rewards[row, need] = max(rewards[row, need], usual)
     return rewards

@@ -2,21 +2,27 @@
 
 import numpy as np
 
+from animat.learning.forest.experience import Experience
+from animat.learning.forest.groups import group_sizes, group_sums, sort_by_group
 from animat.learning.forest.influence import BitColumns, chi_squared_bound
-from animat.learning.kernels import Array, kernel, lowest_bit, popcount
+from animat.learning.kernels import (
+    Array,
+    inner,
+    lean,
+    lowest_bit,
+    popcount,
+    set_bit,
+)
 
 FEWEST_ROWS = 8  # in a group that counts as a test: smaller ones cannot score high enough to pass
 PAIR_WORDS = 64  # the search over pairs reads this many words of the latest steps
 
 
-@kernel
+@inner
 def residuals(values: Array, groups: Array) -> Array:
     """Each value less its group's mean."""
-    sums, rows = np.zeros(groups.max() + 1), np.zeros(groups.max() + 1)
-    for row, group in enumerate(groups):
-        sums[group] += values[row]
-        rows[group] += 1
-    left = np.empty(len(values))
+    count = groups.max() + 1
+    sums, rows, left = group_sums(groups, values, count), group_sizes(groups, count), np.empty(len(values))
     for row, group in enumerate(groups):
         left[row] = values[row] - sums[group] / rows[group]
         if abs(left[row]) < 1e-9 * abs(values[row]):
@@ -24,45 +30,36 @@ def residuals(values: Array, groups: Array) -> Array:
     return left
 
 
-@kernel
+@inner
 def scores(
-    features: Array,
-    candidates: Array,
-    left: Array,
-    order: Array,
-    groups: Array,
-    action: Array,
-    actions: int,
-    floor: float,
+    experience: Experience, candidates: Array, left: Array, groups: Array, floor: float
 ) -> tuple[Array, Array, int]:
-    """Squared z-scores of each candidate against the residuals `left`, within groups that `order` sorts.
+    """Squared z-scores of each candidate against the residuals `left`, within groups.
 
     Returns them pooled over each action's groups, [action, feature]; the largest in any one group, [feature];
     and how many groups were tested.
     """
-    width = 64 * len(candidates)
+    width, actions = 64 * len(candidates), experience.allowed.shape[1]
     sums, variances = np.zeros((actions, width)), np.zeros((actions, width))
     alone, own_sums, own_rows = np.zeros(width), np.zeros(width), np.zeros(width)
-    seen, start, tested = np.zeros(len(candidates), np.int64), 0, 0
-    while start < len(order):
-        end, squares = start, 0.0
-        while end < len(order) and groups[order[end]] == groups[order[start]]:
-            squares += left[order[end]] ** 2
-            end += 1
-        members, start = order[start:end], end
+    seen, tested = np.zeros(len(candidates), np.int64), 0
+    order, starts = sort_by_group(groups)
+    for group in range(len(starts) - 1):
+        rows, squares = starts[group + 1] - starts[group], 0.0
+        for place in range(starts[group], starts[group + 1]):
+            squares += left[order[place]] ** 2
         if squares == 0:
             continue
-        for row in members:
+        for row in order[starts[group] : starts[group + 1]]:
             for word in range(len(candidates)):
-                bits = features[row, word] & candidates[word]
+                bits = experience.before[row, word] & candidates[word]
                 seen[word] |= bits
                 while bits:
                     feature = 64 * word + lowest_bit(bits)
                     bits &= bits - 1
                     own_sums[feature] += left[row]
                     own_rows[feature] += 1
-        rows = len(members)
-        squares += rows * floor**2
+        action, squares = experience.action[order[starts[group]]], squares + rows * floor**2
         tested += rows >= FEWEST_ROWS
         for word in range(len(candidates)):
             while seen[word]:
@@ -71,54 +68,70 @@ def scores(
                 # The variance of the sum if the feature were shuffled within the group.
                 variance = squares * own_rows[feature] * (rows - own_rows[feature]) / (rows * (rows - 1))
                 if variance > 0:
-                    sums[action[members[0]], feature] += own_sums[feature]
-                    variances[action[members[0]], feature] += variance
+                    sums[action, feature] += own_sums[feature]
+                    variances[action, feature] += variance
                     alone[feature] = max(alone[feature], own_sums[feature] ** 2 / variance)
                 own_sums[feature] = own_rows[feature] = 0
-    return sums**2 / (variances + 1e-300), alone, tested
+    for action in range(actions):
+        for feature in range(width):
+            sums[action, feature] = sums[action, feature] ** 2 / (variances[action, feature] + 1e-300)
+    return sums, alone, tested
 
 
-def _strongest(statistics: Array, bound: float) -> list[int]:
+@lean
+def admit_strongest(statistics: Array, bound: float, explaining: Array) -> bool:
     """Only one, and the first of equals, since features that say the same would all pass."""
-    strongest = statistics.max()
-    return [int(np.argmax(statistics >= strongest * (1 - 1e-9)))] if strongest > bound else []
+    strongest = 0
+    for feature in range(len(statistics)):
+        if statistics[feature] > statistics[strongest] * (1 + 1e-9):
+            strongest = feature
+    if statistics[strongest] > bound:
+        explaining[strongest] = True
+    return bool(statistics[strongest] > bound)
 
 
+@inner
 def find_explaining(
-    features: Array, candidates: Array, left: Array, groups: Array, action: Array, chance: float, floor: float
-) -> list[int]:
-    """The candidates that explain the residuals `left`, which are taken to be at least `floor` in size."""
-    if not left.any():
-        return []
-    actions = int(action.max()) + 1
-    pooled, alone, tested = scores(
-        features, candidates, left, np.argsort(groups, kind="stable"), groups, action, actions, floor
-    )
-    found = [feature for own in pooled for feature in _strongest(own, chi_squared_bound(1, chance / actions))]
-    return found or _strongest(alone, chi_squared_bound(1, 0.1 * chance / max(1, tested)))
+    experience: Experience,
+    candidates: Array,
+    left: Array,
+    groups: Array,
+    chance: float,
+    floor: float,
+    explaining: Array,
+) -> bool:
+    """Marks the candidates that explain the residuals `left`, which are taken to be at least `floor` in size.
+
+    Returns whether there were any.
+    """
+    pooled, alone, tested = scores(experience, candidates, left, groups, floor)
+    found, bound = False, chi_squared_bound(1.0, chance / len(pooled))
+    for action in range(len(pooled)):
+        found |= admit_strongest(pooled[action], bound, explaining)
+    return found or admit_strongest(alone, chi_squared_bound(1.0, 0.1 * chance / max(1, tested)), explaining)
 
 
-@kernel
+@inner
 def best_pair(before: Array, high: Array, low: Array) -> tuple[int, int, float]:
     """The two features whose joint reading best tells high steps from low, beyond what each does alone."""
-    features, words = before.shape
+    features, words = len(before), range(max(0, len(high) - PAIR_WORDS), len(high))
     highs = lows = 0
-    for word in range(words):
+    for word in words:
         highs, lows = highs + popcount(high[word]), lows + popcount(low[word])
     rows, in_high, in_low = highs + lows, np.zeros(features), np.zeros(features)
     for feature in range(features):
-        for word in range(words):
+        for word in words:
             in_high[feature] += popcount(before[feature, word] & high[word])
             in_low[feature] += popcount(before[feature, word] & low[word])
     best = 0, 0, 0.0
-    for first in range(features):
+    for first in range(features if highs and lows else 0):
         p = (in_high[first] + in_low[first]) / rows
         for second in range(first):
             q = (in_high[second] + in_low[second]) / rows
             if min(p, 1 - p) * min(q, 1 - q) * min(highs, lows) < 3:
                 continue  # too few steps for the test to hold
             both_high = both_low = 0
-            for word in range(words):
+            for word in words:
                 both = before[first, word] & before[second, word]
                 both_high, both_low = (
                     both_high + popcount(both & high[word]),
@@ -136,44 +149,51 @@ def best_pair(before: Array, high: Array, low: Array) -> tuple[int, int, float]:
     return best
 
 
-def find_pair(columns: BitColumns, left: Array, action: Array, chance: float) -> list[int]:
-    """Joint causes, such as an exclusive or, which no test of one feature sees."""
-    recent = slice(-PAIR_WORDS, None)
-    unexplained = (action == np.argmax(np.bincount(action, left**2))) * left
-    large = 0.1 * np.abs(unexplained).max()
-    high, low = (
-        np.packbits(np.pad(side, (0, -len(side) % 64)), bitorder="little").view(np.int64)[recent]
-        for side in (unexplained > large, unexplained < -large)
-    )
-    if not (high.any() and low.any()):
-        return []
-    first, second, score = best_pair(np.ascontiguousarray(columns.before[:, recent]), high, low)
-    return [first, second] if score > chi_squared_bound(1, 0.2 * chance / len(columns.before)) else []
+@inner
+def find_pair(columns: BitColumns, left: Array, actions: Array, chance: float, explaining: Array) -> None:
+    """Marks joint causes, such as an exclusive or, which no test of one feature sees."""
+    squares, largest = np.zeros(len(columns.taken)), np.zeros(len(columns.taken))
+    for row, action in enumerate(actions):
+        squares[action] += left[row] ** 2
+        largest[action] = max(largest[action], abs(left[row]))
+    worst, words = squares.argmax(), columns.before.shape[1]
+    high, low = np.zeros(words, np.int64), np.zeros(words, np.int64)
+    for row, action in enumerate(actions):
+        if action == worst and abs(left[row]) > 0.1 * largest[worst]:
+            set_bit(high if left[row] > 0 else low, row)
+    first, second, score = best_pair(columns.before, high, low)
+    if score > chi_squared_bound(1.0, 0.2 * chance / len(columns.before)):
+        explaining[first] = explaining[second] = True
 
 
-def makes_no_difference(outcomes: list[Array], matched: Array, on: Array, action: Array) -> bool:
-    """Whether steps that differ only in one feature, and so share a group in `matched`, show it to be idle.
+@inner
+def makes_a_difference(outcomes: Array, matched: Array, on: Array, actions: Array) -> bool:
+    """Whether steps that differ only in one feature, and so share a group in `matched`, have different outcomes.
 
-    Without enough such steps, nothing is shown.
+    Without enough such steps, it has the benefit of the doubt.
     """
-    rows, rows_on = np.bincount(matched), np.bincount(matched, on)
-    compared = (rows_on > 0) & (rows_on < rows)
-    if rows[compared].sum() < 0.3 * len(on):
-        return False
-    group_action = np.zeros(len(rows), np.int64)
-    group_action[matched] = action
-    for outcome in outcomes:
-        left = residuals(outcome, matched)
-        sums = np.bincount(matched, left * on)
-        variances = (
-            np.bincount(matched, left**2) * rows_on * (rows - rows_on) / np.maximum(1, rows * (rows - 1))
+    count, left = matched.max() + 1, residuals(outcomes, matched)
+    rows, rows_on = group_sizes(matched, count), group_sums(matched, on, count)
+    sums, squares, action = np.zeros(count), np.zeros(count), np.zeros(count, np.int64)
+    for row, group in enumerate(matched):
+        sums[group] += left[row] * on[row]
+        squares[group] += left[row] ** 2
+        action[group] = actions[row]
+    pooled, compared, tests, total, strongest = np.zeros((action.max() + 1, 2)), 0.0, 0, 0.0, 0.0
+    for group in range(count):
+        pairs = rows_on[group] * (rows[group] - rows_on[group])
+        compared += rows[group] * (pairs > 0)
+        variance = squares[group] * pairs / max(1.0, rows[group] * (rows[group] - 1))
+        if variance > 0:
+            score = sums[group] ** 2 / variance
+            tests, total, strongest = tests + 1, total + score, max(strongest, score)
+            pooled[action[group], 0] += sums[group]
+            pooled[action[group], 1] += variance
+    for own in pooled:
+        strongest = max(strongest, own[0] ** 2 / (own[1] + 1e-300))
+    return compared < 0.3 * len(on) or (
+        tests > 0
+        and (
+            total > chi_squared_bound(float(tests), 1e-4) or strongest > chi_squared_bound(1.0, 1e-3 / tests)
         )
-        tested = variances > 0
-        if tested.any():
-            each = sums[tested] ** 2 / variances[tested]
-            pooled = np.bincount(group_action, sums) ** 2 / (np.bincount(group_action, variances) + 1e-300)
-            if each.sum() > chi_squared_bound(len(each), 1e-4) or max(
-                each.max(), pooled.max()
-            ) > chi_squared_bound(1, 1e-3 / len(each)):
-                return False
-    return True
+    )

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.body import Body
+from animat.learning.concepts import ALWAYS
 from animat.learning.forest.trees import Implications
-from animat.learning.kernels import words_for
+from animat.learning.kernels import Array, unpack_bits, words_for
 
 NONE = -1
 
@@ -17,6 +18,11 @@ class Feature(NamedTuple):
     ticks_ago: int
     reading: int
     action: int
+
+
+def list_parts(parts: Array) -> tuple[Array, ...]:
+    """The concept, feature and negation of each part, from bit sets indexed [concept, (on, off), word]."""
+    return np.nonzero(unpack_bits(parts).transpose(0, 2, 1))
 
 
 class Features:
@@ -42,6 +48,17 @@ class Features:
                 if ago
             ]
         return features
+
+    def places_of(self, fewer: "Features") -> Array:
+        """Where the features of a body with fewer sensors or actions are among these."""
+        places = {feature[1:]: place for place, feature in enumerate(self.each)}
+        return np.array([places[feature[1:]] for feature in fewer.each], np.int64)
+
+    def name_concepts(self, parts: Array) -> list[str]:
+        terms: list[list[str]] = [[] for _ in parts]
+        for concept, feature, negated in zip(*(column.tolist() for column in list_parts(parts)), strict=True):
+            terms[concept].append("NOT " * negated + self.each[feature].text)
+        return [" AND ".join(own) or ALWAYS for own in terms]
 
     @cached_property
     def implied(self) -> Implications:

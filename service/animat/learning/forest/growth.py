@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from animat.learning.forest.trees import LEAF, Trees
-from animat.learning.kernels import Array, draw, has_bit, kernel, lowest_bit
+from animat.learning.kernels import Array, draw, has_bit, inner, lean, lowest_bit
 
 MAX_NODES = 4095
 MAX_GROWN = 8 * MAX_NODES  # before pruning
@@ -21,7 +21,7 @@ COST_PER_NODE = 0.01  # of the targets' variance: of two trees that fit, the sma
 
 class Cells(NamedTuple):
     features: Array  # int64[cell, word]: a bit set over the candidates, which are numbered from 0
-    action: Array  # int64[cell]
+    action: Array  # int16[cell]
     rows: Array  # float64[cell]
     sums: Array  # float64[cell, need] of targets
     spread: Array  # float64[cell]: the targets' squared error around the cell's own mean, over all needs
@@ -33,7 +33,7 @@ class Grown(NamedTuple):
     cost: float  # the squared error that a finer tree could still remove, and the price of its splits
 
 
-@kernel
+@lean
 def squared_mean(sums: Array) -> float:
     """The sum of squares that the per-action means explain. sums is [action, (rows, need...)]."""
     explained = 0.0
@@ -44,7 +44,7 @@ def squared_mean(sums: Array) -> float:
     return explained
 
 
-@kernel
+@inner
 def best_split(
     cells: Cells, members: Array, total: Array, on: Array, promise: Array, jitter: float, random: Array
 ) -> tuple[int, float, int, int]:
@@ -91,7 +91,7 @@ def best_split(
     return best, best_gain, best_compared, candidates
 
 
-@kernel
+@lean
 def partition(features: Array, members: Array, feature: int) -> int:
     """Moves the members without the feature to the front, and returns how many they are."""
     without = 0
@@ -102,7 +102,7 @@ def partition(features: Array, members: Array, feature: int) -> int:
     return without
 
 
-@kernel
+@inner
 def grow(cells: Cells, actions: int, foresight: Array, jitter: float, random: Array) -> Grown:
     """Each gain is lowered at random by up to `jitter`, so that trees differ. `foresight` favours, by
     candidate, splits that mattered in earlier trees, though they may gain nothing by themselves.
@@ -156,7 +156,7 @@ def grow(cells: Cells, actions: int, foresight: Array, jitter: float, random: Ar
     return Grown(tree, kept_noises, cost + COST_PER_NODE * variance * len(tree.feature))
 
 
-@kernel
+@inner
 def prune(feature: Array, child: Array, gain: Array, price: Array, misfit: Array, noises: Array) -> Grown:
     """Keeps a split if it and the splits kept below it gain more than their price.
 

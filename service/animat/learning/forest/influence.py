@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.forest.experience import Experience
-from animat.learning.kernels import Array, kernel, lowest_bit, popcount
+from animat.learning.kernels import Array, inner, lean, lowest_bit, popcount
+
+STILL, CHANGING, INFLUENCED, PROVEN = range(4)  # a feature's standing
+FEWEST_POOLED = 6
 
 
 class BitColumns(NamedTuple):
@@ -17,7 +20,7 @@ class BitColumns(NamedTuple):
     going_on: Array  # one column: the episode did not terminate
 
 
-@kernel
+@inner
 def transpose(experience: Experience, features: int) -> BitColumns:
     words = (len(experience.action) + 63) // 64
     columns = BitColumns(
@@ -37,14 +40,14 @@ def transpose(experience: Experience, features: int) -> BitColumns:
     return columns
 
 
-@kernel
+@lean
 def mark(columns: Array, word: int, bits: int, place: int, bit: int) -> None:
     while bits:
         columns[64 * word + lowest_bit(bits), place] |= bit
         bits &= bits - 1
 
 
-@kernel
+@inner
 def ones(columns: Array) -> Array:
     counts = np.zeros(len(columns), np.int64)
     for column in range(len(columns)):
@@ -53,7 +56,7 @@ def ones(columns: Array) -> Array:
     return counts
 
 
-@kernel
+@lean
 def g_statistic(both: float, first: float, second: float, total: float) -> float:
     """The likelihood-ratio test of a 2x2 table, from its margins and one cell. Chi-squared if independent."""
     statistic = 0.0
@@ -68,7 +71,7 @@ def g_statistic(both: float, first: float, second: float, total: float) -> float
     return statistic
 
 
-@kernel
+@lean
 def dependence(columns: BitColumns, feature: int, causes: Array, summed: bool) -> float:
     """How strongly the feature's changes depend on the causes, given its own state: the largest test, or the sum."""
     words = columns.before.shape[1]
@@ -99,14 +102,7 @@ def dependence(columns: BitColumns, feature: int, causes: Array, summed: bool) -
     return result
 
 
-@kernel
-def dependences(columns: BitColumns, features: Array, causes: Array, summed: bool) -> Array:
-    statistics = np.empty(len(features))
-    for place, feature in enumerate(features):
-        statistics[place] = dependence(columns, feature, causes, summed)
-    return statistics
-
-
+@lean
 def chi_squared_bound(freedom: float, chance: float) -> float:
     """A value that chi-squared exceeds with about this chance (Wilson and Hilferty, 1931)."""
     tail = -2 * np.log(chance)
@@ -114,28 +110,60 @@ def chi_squared_bound(freedom: float, chance: float) -> float:
     return float(freedom * (1 - 2 / (9 * freedom) + normal * np.sqrt(2 / (9 * freedom))) ** 3)
 
 
-def find_influenced(
-    columns: BitColumns, proven: Array, eligible: Array, chance: float
-) -> tuple[Array, Array]:
-    """The features whose changes depend on the action, or on such features. Also those beyond doubt.
+@inner
+def admit(
+    columns: BitColumns, causes: Array, summed: bool, chance: float, standing: Array, new: Array
+) -> None:
+    """Raises the standing of the changing features that depend on the causes, and marks them as new."""
+    freedom, tests = (2.0 * len(causes), 1) if summed else (2.0, len(causes))
+    likely, certain = (
+        chi_squared_bound(freedom, chance / tests),
+        chi_squared_bound(freedom, 1e-5 * chance / tests),
+    )
+    for feature in range(len(standing)):
+        statistic = dependence(columns, feature, causes, summed) if standing[feature] == CHANGING else 0.0
+        if statistic > likely:
+            standing[feature], new[feature] = PROVEN if statistic > certain else INFLUENCED, True
 
-    `chance` is that of admitting any one feature wrongly. Proven features are not tested again.
+
+@inner
+def as_causes(columns: BitColumns, new: Array) -> Array:
+    """Two columns for each new feature, its state and its changes. It is no longer new then."""
+    causes, count = np.empty((2 * len(new), columns.before.shape[1]), np.int64), 0
+    for feature in range(len(new)):
+        if new[feature]:
+            for word in range(causes.shape[1]):
+                causes[count, word], causes[count + 1, word] = (
+                    columns.before[feature, word],
+                    columns.changed[feature, word],
+                )
+            new[feature], count = False, count + 2
+    return causes[:count]
+
+
+@inner
+def find_influenced(columns: BitColumns, proven: Array, sensed: int, chance: float) -> Array:
+    """Each feature's standing: whether its changes depend on the action, or on such features.
+
+    Only the first `sensed` are tested, and not those already proven. `chance` is that of admitting any one wrongly.
     """
-    influenced, proven, actions = proven.copy(), proven.copy(), len(columns.taken)
-    changing = eligible & (ones(columns.changed) > 0)
+    changes, standing, new = ones(columns.changed), np.full(len(proven), STILL), proven.copy()
+    for feature in range(sensed):
+        standing[feature] = PROVEN if proven[feature] else CHANGING if changes[feature] else STILL
+    for summed in (True, False):
+        admit(columns, columns.taken, summed, chance, standing, new)
+    while new.any():
+        admit(columns, as_causes(columns, new), False, chance, standing, new)
+    return standing
 
-    def admit(causes: Array, summed: bool) -> Array:
-        tested = np.flatnonzero(changing & ~influenced)
-        statistics = dependences(columns, tested, causes, summed)
-        freedom, tests = (2 * actions, 1) if summed else (2, len(causes))
-        proven[tested[statistics > chi_squared_bound(freedom, 1e-5 * chance / tests)]] = True
-        found = tested[statistics > chi_squared_bound(freedom, chance / tests)]
-        influenced[found] = True
-        return found
 
-    admit(columns.taken, True)
-    admit(columns.taken, False)
-    found = np.flatnonzero(influenced)
-    while len(found):
-        found = admit(np.concatenate([columns.before[found], columns.changed[found]]), False)
-    return influenced, proven
+@inner
+def change_by_themselves(columns: BitColumns, features: Array) -> bool:
+    """Whether these features, taken together, have changed several times and whatever the action."""
+    pooled: Array = np.zeros(columns.going_on.shape, np.int64)
+    for feature in range(len(features)):
+        for word in range(pooled.shape[1] if features[feature] else 0):
+            pooled[0, word] |= columns.changed[feature, word]
+    together = BitColumns(np.zeros(pooled.shape, np.int64), pooled, columns.taken, columns.going_on)
+    bound = chi_squared_bound(float(len(columns.taken)), 0.05)
+    return bool(ones(pooled)[0] >= FEWEST_POOLED and dependence(together, 0, columns.taken, True) < bound)

@@ -5,8 +5,9 @@ long it really takes. So it can run in another thread, and be done again after a
 """
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from animat.errors import Invalid
 from animat.learning import concepts
 from animat.learning.body import MAX_READINGS, Body
 from animat.learning.concepts import CONCEPT_SCHEMA, VALUE, Values
-from animat.learning.forest import consolidation, rows, step
+from animat.learning.forest import consolidation, inheritance, inspection, rows, step
 from animat.learning.forest.consolidation import Consolidated, Terms
 from animat.learning.forest.curiosity import Curiosity, note_tries
 from animat.learning.forest.experience import Experience
@@ -24,17 +25,21 @@ from animat.learning.forest.features import features_of
 from animat.learning.forest.model import Model, Roles, Scales
 from animat.learning.forest.rows import EXPERIENCE, FOREST_SCHEMA, FOREST_STATE, PLANNED, STATE_FIELDS
 from animat.learning.forest.trees import Trees
-from animat.learning.interface import Learner, Settings, Stepper, Ticks
-from animat.learning.kernels import Array, fold, mix, pack_bits, typed_list
-from animat.learning.tables import Rows, Tables, objects, require
+from animat.learning.interface import Cue, Learner, Reasons, Settings, Step, Stepper, Ticks
+from animat.learning.kernels import Array, fold, mask_of, mix, typed_list
+from animat.learning.tables import Rows, Tables, require
 
 SHORTEST_INTERVAL = 8  # steps between consolidations
-GROWTH = 0.06  # the interval as a share of the steps since birth, or since the world last changed
+# The interval as a share of the steps since birth, or since the world last changed. It widens while
+# consolidations change little, once the animat has lived for many of the horizons that its discount sets.
+QUICKEST_PACE, SLOWEST_PACE, CALM, HORIZONS = 0.06, 0.5, 0.6, 50
+ROWS_PER_STEP, CONCEPTS_PER_STEP = 200, 4  # how much of a consolidation is taken to fit in the time of a step
+LARGE = 4000  # concepts, or eighths of words of experience
 MAX_EXPERIENCE_BYTES = 64 << 20
 MAX_VALUES_PER_CONCEPT = 1024
-CHUNK_ROWS, CHUNK_FORMAT = 256, 1
 
-_workers = ThreadPoolExecutor(max(2, os.cpu_count() or 1), "consolidation")
+# Large consolidations have threads of their own, so that a small one never queues behind them.
+_workers, _large_workers = (ThreadPoolExecutor(os.cpu_count() or 1, "consolidation") for _ in range(2))
 
 
 class ForestSettings(Settings):
@@ -64,16 +69,13 @@ class Forest(Learner[ForestSettings]):
             raise Invalid(
                 f"body: expected needs x actions of at most {MAX_VALUES_PER_CONCEPT}, got {np.prod(shape)}"
             )
-        self._settings, self._random, self._state = (
-            settings.as_record(),
-            np.array([mix(seed)]),
-            np.zeros(1, step.STATE),
-        )
+        self._settings, self._state = settings.as_record(), np.zeros(1, step.STATE)
         self.state = self._state[0]
         self.state["due"] = self.state["earliest"] = SHORTEST_INTERVAL
-        self.state["room"], self.state["repeatability"] = 2 * SHORTEST_INTERVAL, 0.5
+        self.state["repeatability"] = 0.5
+        self.state["pace"] = QUICKEST_PACE
         self._running: Future[Consolidated] | None = None
-        self._chunks: list[bytes] = []  # the full ones, which never change until steps are forgotten
+        self._chunks: list[bytes] = []  # of experience, as last saved
 
         experience, values = Experience.empty(0, self.features.words, *shape), Values.zeros(1, *shape)
         self._capacity = min(settings.capacity, MAX_EXPERIENCE_BYTES // experience.row_bytes)
@@ -87,21 +89,26 @@ class Forest(Learner[ForestSettings]):
         self._cell = typed_list([self._adopt(model, values, self._survey(experience, model), experience)])
 
     def _survey(self, experience: Experience, model: Model) -> tuple[Curiosity, Curiosity]:
-        return consolidation.survey(experience, model, float(self.state["discount"]), int(self.state["room"]))
+        return consolidation.survey(experience, model, float(self.state["discount"]))
 
     def _adopt(
         self, model: Model, values: Values, curiosity: tuple[Curiosity, Curiosity], experience: Experience
     ) -> step.Brain:
         """Takes a model that was made from the first `surveyed` rows of this experience."""
-        state, self.model, self._model_rows = self.state, model, Tables()
+        state, self.model = self.state, model
+        self._model_rows = cache(partial(rows.model_rows, model, self.features))
         for name, scale in model.scales._asdict().items():
             state[name] = scale
         later = experience.select(slice(state["surveyed"], state["remembered"]))
         for table in curiosity:
             note_tries(table, later.before, later.action)
-        if experience.rows < (needed := state["surveyed"] + state["room"]):
-            experience = experience.with_room(min(2 * needed, max(needed, self._capacity * 3 // 2)))
-        masks = pack_bits(np.array([model.roles.usable, model.roles.influenced]))
+        # Until the next consolidation takes effect, which is at most a third of an interval after it is due.
+        needed = (
+            state["remembered"] + max(0, state["due"] - state["steps"]) + self._interval(state["due"]) // 3
+        )
+        if experience.rows < needed:
+            experience = experience.with_room(min(2 * needed, max(needed, self._capacity * 5 // 4)))
+        masks = np.array([curiosity[0].mask, mask_of(model.roles.influenced)])
         self.brain = step.Brain(
             model.trees,
             model.concept,
@@ -112,21 +119,29 @@ class Forest(Learner[ForestSettings]):
             len(self.body.readings),
             self._state,
             self._settings,
-            self._random,
+            self.random,
         )
         return self.brain
 
-    def _interval(self) -> int:
-        age = self.state["steps"] - self.state["changed_at"]
-        return int(max(SHORTEST_INTERVAL, min(GROWTH * age, self._capacity / 8)))
+    def _interval(self, steps: int) -> int:
+        age = steps - self.state["changed_at"]
+        return int(max(SHORTEST_INTERVAL, min(self.state["pace"] * age, self._capacity / 8)))
 
     def _start(self) -> Future[Consolidated]:
         if self._running is None:
             experience = self.brain.experience.select(slice(self.state["reading"]))
-            discount, room, due = self.state[["next_discount", "next_room", "due"]].item()
-            terms = Terms(self.features, discount, self._capacity, room, fold(self.seed, due))
-            self._running = _workers.submit(consolidation.consolidate, experience, self.model, terms)
+            discount, due = float(self.state["next_discount"]), int(self.state["due"])
+            terms = Terms(self.features, discount, self._capacity, fold(self.seed, due))
+            workers = _large_workers if len(self.model.q) + experience.before.size // 8 > LARGE else _workers
+            self._running = workers.submit(consolidation.consolidate, experience, self.model, terms)
         return self._running
+
+    def catch_up(self) -> Future[Consolidated] | None:
+        """Makes it ready for a learning tick, or returns the consolidation that it must wait for."""
+        while self.state["steps"] >= self.state["due"]:
+            if late := self.attend():
+                return late
+        return None
 
     def attend(self) -> Future[Consolidated] | None:
         """Starts the consolidation that is due, or lets it take effect. Returns it if it is late."""
@@ -134,12 +149,11 @@ class Forest(Learner[ForestSettings]):
         if state["steps"] < state["due"]:
             return None
         if not state["reading"]:
-            interval = self._interval()
-            state["reading"], state["due"] = state["remembered"], state["steps"] + interval // 3
-            state["next_room"], state["next_discount"] = (
-                2 * interval + SHORTEST_INTERVAL,
-                self.settings.discount,
-            )
+            # After a surprise it should take effect soon, but a large model takes long to make.
+            needed = state["remembered"] // ROWS_PER_STEP + len(self.model.q) // CONCEPTS_PER_STEP
+            delay = min(self._interval(state["steps"]) // 3, max(needed, SHORTEST_INTERVAL))
+            state["reading"], state["due"] = state["remembered"], state["steps"] + delay
+            state["next_discount"] = self.settings.discount
             self._start()
             return None
         if not (running := self._start()).done():
@@ -160,8 +174,13 @@ class Forest(Learner[ForestSettings]):
         if result.changed_rows_ago is not None:
             state["changed_at"] = state["steps"] - since - result.changed_rows_ago
         state["surveyed"], state["remembered"], state["reading"] = read, read + since, 0
-        state["room"], state["discount"], state["surprise"] = state["next_room"], state["next_discount"], 0
-        wait = max(1, self._interval() - since)
+        state["discount"], state["surprise"] = state["next_discount"], 0
+        grown = state["steps"] - state["changed_at"] >= HORIZONS / max(0.01, 1 - state["discount"])
+        calm = grown and result.model.scales.unrest < CALM
+        state["pace"] = (
+            min(SLOWEST_PACE, 2 * state["pace"]) if calm else max(QUICKEST_PACE, state["pace"] / 4)
+        )
+        wait = max(1, self._interval(state["steps"]) - since)
         state["due"], state["earliest"] = (
             state["steps"] + wait,
             state["steps"] + min(wait, max(32, read // 200)),
@@ -191,7 +210,7 @@ class Forest(Learner[ForestSettings]):
         cells, session_memories = typed_list(learner._cell for learner in learners), typed_list(memories)
         blocked = np.empty(len(rows), np.int64)
 
-        def step_all(ticks: Ticks) -> list[Future[Any]]:
+        def step_all(ticks: Ticks, _cues: Sequence[Cue]) -> list[Future[Any]]:
             while count := step.step(cells, session_memories, rows, ticks, blocked):
                 due = dict.fromkeys(learners[index] for index in blocked[:count])
                 late = [work for learner in due if (work := learner.attend())]
@@ -201,33 +220,52 @@ class Forest(Learner[ForestSettings]):
 
         return step_all
 
-    def save(self) -> Tables:
-        self._model_rows = self._model_rows or rows.model_rows(self.model, self.features)
-        return {
-            **self._model_rows,
-            VALUE.name: concepts.value_rows(self.brain.values, len(self.model.q)),
-            FOREST_STATE.name: {"random": self._random.copy()}
-            | {name: self._state[name].copy() for name in STATE_FIELDS},
-            EXPERIENCE.name: self._experience_rows(),
-        }
+    def take_tick(self, memory: Array, ticks: Ticks) -> None:
+        """Takes the first row, once `catch_up` has made it ready."""
+        step.step(
+            typed_list([self._cell]),
+            typed_list([memory]),
+            np.zeros(1, np.int64),
+            ticks,
+            np.zeros(1, np.int64),
+        )
 
-    def _experience_rows(self) -> Rows:
-        remembered, chunks = int(self.state["remembered"]), self._chunks.copy()
-        for start in range(len(chunks) * CHUNK_ROWS, remembered, CHUNK_ROWS):
-            chunks.append(
-                self.brain.experience.select(slice(start, min(remembered, start + CHUNK_ROWS))).pack()
-            )
-        self._chunks = chunks[: remembered // CHUNK_ROWS]
-        return {
-            "id": np.arange(len(chunks)),
-            "format": np.full(len(chunks), CHUNK_FORMAT),
-            "steps": objects(chunks),
+    def explain(self, memory: Array, levels: Array, action: int) -> Reasons:
+        return inspection.explain(self.model, self.brain.values, self.features, memory, levels, action)
+
+    def remembered(self, start: int, stop: int) -> list[Step]:
+        return inspection.steps(self._experience().select(slice(start, stop)), self.features)
+
+    def _experience(self) -> Experience:
+        """Rows are only ever added to these arrays, so the result stays as it is."""
+        return self.brain.experience.select(slice(self.state["remembered"]))
+
+    def inherit(self, elder: Self) -> None:
+        self.random[:], self._state[:] = elder.random, elder._state
+        places, actions = self.features.places_of(elder.features), len(self.body.actions)
+        experience = inheritance.experience(elder._experience(), places, self.features, actions)
+        self._resume(
+            *inheritance.model(elder.model, elder.brain.values, places, self.features, actions), experience
+        )
+
+    def freeze(self) -> Callable[[], Tables]:
+        model_rows, values, experience = (
+            self._model_rows,
+            self.brain.values.of(slice(None)),
+            self._experience(),
+        )
+        state, random, chunks = self._state.copy(), self.random.copy(), self._chunks
+        return lambda: {
+            **model_rows(),
+            VALUE.name: concepts.value_rows(values, len(values.q)),
+            FOREST_STATE.name: {"random": random} | {name: state[name] for name in STATE_FIELDS},
+            EXPERIENCE.name: rows.experience_rows(experience, chunks),
         }
 
     def load(self, tables: Tables) -> None:
         saved, state = tables[FOREST_STATE.name], self.state
         require(len(saved["random"]) == 1, f"a row in {FOREST_STATE.name}")
-        self._random[:] = saved["random"]
+        self.random[:] = saved["random"]
         for name in STATE_FIELDS:
             self._state[name] = saved[name]
         experience = self._load_experience(tables[EXPERIENCE.name])
@@ -241,14 +279,17 @@ class Forest(Learner[ForestSettings]):
         model = Model(
             trees, concept, planned, roles, Scales(*(float(state[name]) for name in Scales._fields))
         )
-        curiosity = self._survey(experience.select(slice(state["surveyed"])), model)
+        self._resume(model, values, experience)
+
+    def _resume(self, model: Model, values: Values, experience: Experience) -> None:
+        curiosity = self._survey(experience.select(slice(self.state["surveyed"])), model)
         step.install(self._cell, self._adopt(model, values, curiosity, experience))
 
     def _load_experience(self, saved: Rows) -> Experience:
-        require((saved["format"] == CHUNK_FORMAT).all(), "experience in a known format")
+        require((saved["format"] == rows.CHUNK_FORMAT).all(), "experience in a known format")
         state, none = self.state, self.brain.experience.select(slice(0))
         experience = none.followed_by(*map(none.unpack, saved["steps"]))
-        beyond = ~pack_bits(np.ones(self.features.count, bool))
+        beyond = ~mask_of(np.ones(self.features.count, bool))
         require(not ((experience.before | experience.after) & beyond).any(), "experience of known features")
         require(
             ((experience.action >= 0) & (experience.action < len(self.body.actions))).all(), "known actions"
@@ -256,7 +297,8 @@ class Forest(Learner[ForestSettings]):
         require(np.isfinite(experience.rewards).all(), "finite rewards")
         require(0 <= state["surveyed"] <= state["remembered"] == experience.rows, "all of its experience")
         require(0 <= state["reading"] <= experience.rows, "a consolidation of steps that it remembers")
-        still_to_come = max(0, state["due"] - state["steps"])
-        fits = experience.rows + still_to_come <= state["surveyed"] + state["room"] <= 4 * self._capacity
-        require(fits, "a schedule that fits its memory")
+        fits = (
+            0 <= state["steps"] <= state["due"] <= state["steps"] + self._capacity and 0 < state["pace"] <= 1
+        )
+        require(fits and 0 <= state["changed_at"] <= state["steps"], "a schedule that fits its memory")
         return experience

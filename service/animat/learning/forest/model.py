@@ -6,9 +6,10 @@ import numpy as np
 
 from animat.learning.forest import planning
 from animat.learning.forest.experience import Experience, fill_in_capped, price_deaths
-from animat.learning.forest.situations import Situations, merge
+from animat.learning.forest.groups import pick
+from animat.learning.forest.situations import Situations, determinism
 from animat.learning.forest.trees import Trees, leaves_of
-from animat.learning.kernels import Array, pack_bits
+from animat.learning.kernels import Array, inner, kernel
 
 
 class Roles(NamedTuple):
@@ -32,6 +33,7 @@ class Scales(NamedTuple):
     momentum: float = 0.0  # the share of that for keeping to the previous action
     gap: float = 0.0  # the usual lead of the best action over the next
     error: float = 0.0  # the mean squared error of the values on the remembered steps
+    unrest: float = 1.0  # how much there still was to change or to discover; 0 if nothing
 
 
 class Model(NamedTuple):
@@ -40,9 +42,6 @@ class Model(NamedTuple):
     q: Array  # float64[concept, need, action], as planned
     roles: Roles
     scales: Scales
-
-    def situation_q(self, features: Array) -> Array:
-        return planning.situation_q(self.q, self.concept[leaves_of(self.trees, features)])
 
 
 class View(NamedTuple):
@@ -53,19 +52,37 @@ class View(NamedTuple):
     groups: Array  # [row]: numbers the pairs of a leaf of the first tree and an action
     rewards: Array  # [row, need], corrected for full needs and for deaths
     discount: float
+    sureness: float  # how deterministic the steps are, from 0 to 1
 
-    @staticmethod
-    def of(experience: Experience, model: Model, usable: Array, discount: float) -> "View":
-        situations = merge(experience, pack_bits(usable))
-        leaves = leaves_of(model.trees, situations.features)
-        q = planning.situation_q(model.q, model.concept[leaves])
-        cell_groups = leaves[situations.cell_situation, 0] * q.shape[2] + situations.cell_action
-        groups = cell_groups[situations.row_cell]
-        rewards = fill_in_capped(experience, groups)
-        price_deaths(rewards, experience.died, discount)
-        return View(situations, q, groups, rewards, discount)
 
-    def targets(self, q: Array) -> Array:
-        """Each row's r + discount * max Q, given Q-values by situation."""
-        future: Array = planning.arrival_values(self.situations, q)[self.situations.row_arrival]
-        return self.rewards + self.discount * future
+@inner
+def leaf_values(q: Array, concept: Array, leaves: Array) -> Array:
+    """Global Q-values, indexed [situation, need, action], from those by concept and each situation's leaves."""
+    return planning.situation_q(q, pick(concept, leaves.ravel()).reshape(leaves.shape))
+
+
+@kernel
+def values_at(model: Model, features: Array) -> Array:
+    return leaf_values(model.q, model.concept, leaves_of(model.trees, features))
+
+
+@kernel
+def view_of(experience: Experience, situations: Situations, model: Model, discount: float) -> View:
+    leaves, actions = leaves_of(model.trees, situations.features), model.q.shape[2]
+    groups = np.empty(len(situations.row_cell), np.int64)
+    for row, cell in enumerate(situations.row_cell):
+        groups[row] = leaves[situations.cell_situation[cell], 0] * actions + situations.cell_action[cell]
+    rewards = fill_in_capped(experience, groups, groups.max() + 1)
+    price_deaths(rewards, experience.died, discount)
+    q = leaf_values(model.q, model.concept, leaves)
+    return View(situations, q, groups, rewards, discount, determinism(situations))
+
+
+@inner
+def targets_of(view: View, q: Array) -> Array:
+    """Each row's r + discount * max Q, indexed [row, need], given Q-values by situation."""
+    targets, future = view.rewards.copy(), planning.arrival_values(view.situations, q)
+    for row, arrival in enumerate(view.situations.row_arrival):
+        for need in range(targets.shape[1]):
+            targets[row, need] += view.discount * future[arrival, need]
+    return targets

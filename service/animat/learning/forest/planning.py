@@ -7,8 +7,9 @@ import numpy as np
 from animat.learning import decisions
 from animat.learning.forest.situations import Situations
 from animat.learning.forest.trees import LEAF, Trees
-from animat.learning.kernels import Array, kernel
+from animat.learning.kernels import Array, inner, lean
 
+SWEEPS = 20  # at most
 SHRINKAGE = 6.0  # times the weight for a parent's values that the ratio of noise to gap would give
 
 
@@ -16,10 +17,10 @@ class Manner(NamedTuple):
     discount: float
     trace: float
     most_shrinkage: float
-    sweeps: int
+    tolerance: float  # sweeps end once they change the differences between values by less
 
 
-@kernel
+@inner
 def situation_q(q: Array, deciding: Array) -> Array:
     """Global Q-values, indexed [situation, need, action], given each situation's deciding concepts."""
     values = np.empty((len(deciding), q.shape[1], q.shape[2]))
@@ -28,7 +29,18 @@ def situation_q(q: Array, deciding: Array) -> Array:
     return values
 
 
-@kernel
+@inner
+def mean_over_needs(q: Array) -> Array:
+    """Indexed [situation, 1, action]."""
+    means = np.zeros((len(q), 1, q.shape[2]))
+    for situation in range(len(q)):
+        for need in range(q.shape[1]):
+            for action in range(q.shape[2]):
+                means[situation, 0, action] += q[situation, need, action] / q.shape[1]
+    return means
+
+
+@inner
 def arrival_values(situations: Situations, q: Array) -> Array:
     """The best allowed value, indexed [arrival, need]. A last row of zeros is where arrival -1 leads."""
     values = np.zeros((len(situations.arrival_situation) + 1, q.shape[1]))
@@ -40,7 +52,7 @@ def arrival_values(situations: Situations, q: Array) -> Array:
     return values
 
 
-@kernel
+@inner
 def cell_targets(situations: Situations, reward_sums: Array, q: Array, discount: float) -> Array:
     """Each cell's sum of r + discount * max Q, indexed [cell, need]."""
     sums, values = reward_sums.copy(), arrival_values(situations, q)
@@ -50,26 +62,42 @@ def cell_targets(situations: Situations, reward_sums: Array, q: Array, discount:
     return sums
 
 
-@kernel
+@inner
+def has_settled(earlier: Array, later: Array, tolerance: float) -> bool:
+    """Whether all values moved alike, which changes no choice."""
+    before, after, low, high = earlier.ravel(), later.ravel(), np.inf, -np.inf
+    for place in range(len(after)):
+        low, high = min(low, after[place] - before[place]), max(high, after[place] - before[place])
+    return high - low <= tolerance
+
+
+@inner
 def deepen(
-    situations: Situations, reward_sums: Array, prior_q: Array, doubt: float, discount: float, sweeps: int
+    situations: Situations,
+    reward_sums: Array,
+    prior_q: Array,
+    doubt: float,
+    discount: float,
+    tolerance: float,
 ) -> Array:
     """Plans with a value per cell, drawn toward the trees' by `doubt` rows' worth of weight.
 
     Trees can only show differences that they have been split for. This finds those that the next ones need.
     """
     q = prior_q.copy()
-    for _ in range(sweeps):
-        sums = cell_targets(situations, reward_sums, q, discount)
+    for _ in range(SWEEPS):
+        earlier, sums = q.copy(), cell_targets(situations, reward_sums, q, discount)
         for cell, situation in enumerate(situations.cell_situation):
             action = situations.cell_action[cell]
             for need in range(q.shape[1]):
                 prior = doubt * prior_q[situation, need, action]
                 q[situation, need, action] = (sums[cell, need] + prior) / (situations.cell_rows[cell] + doubt)
+        if has_settled(earlier, q, tolerance):
+            break
     return q
 
 
-@kernel
+@inner
 def node_sums(trees: Trees, leaves: Array, situations: Situations, by_cell: Array) -> Array:
     """Adds by_cell[cell, column] into every node that holds the cell, indexed [node, column, action]."""
     sums = np.zeros((len(trees.feature), by_cell.shape[1], situations.arrival_allowed.shape[1]))
@@ -86,7 +114,7 @@ def node_sums(trees: Trees, leaves: Array, situations: Situations, by_cell: Arra
     return sums
 
 
-@kernel
+@inner
 def node_values(
     trees: Trees, rows: Array, sums: Array, noises: Array, bounds: Array, most_shrinkage: float
 ) -> Array:
@@ -128,7 +156,7 @@ def node_values(
     return q
 
 
-@kernel
+@inner
 def traced_targets(
     situations: Situations, rewards: Array, q: Array, discount: float, trace: float
 ) -> tuple[Array, Array]:
@@ -155,7 +183,7 @@ def traced_targets(
     return sums, bounds
 
 
-@kernel
+@inner
 def plan(
     trees: Trees,
     noises: Array,
@@ -167,8 +195,8 @@ def plan(
     manner: Manner,
 ) -> Array:
     """Each node's Q-values, with the structure fixed. It starts from `q`, the values by situation."""
-    node_q = np.zeros((0, 0, 0))
-    for sweep in range(manner.sweeps):
+    node_q = np.zeros(rows.shape)
+    for sweep in range(SWEEPS if len(situations.arrival_situation) else 1):
         targets, bounds = traced_targets(
             situations, rewards, q, manner.discount, manner.trace if sweep else 0.0
         )
@@ -176,11 +204,13 @@ def plan(
         if sweep and len(trees.roots) > 1:
             level_out(sums, rows, node_sums(trees, leaves, situations, cell_levels(situations, q)))
         node_q = node_values(trees, rows, sums, noises, bounds, manner.most_shrinkage)
-        q = situation_q(node_q, leaves)
+        earlier, q = q, situation_q(node_q, leaves)
+        if sweep and has_settled(earlier, q, manner.tolerance):
+            break
     return node_q
 
 
-@kernel
+@inner
 def cell_levels(situations: Situations, q: Array) -> Array:
     """Each cell's sum of its situation's value, indexed [cell, need]."""
     levels = np.empty((len(situations.cell_rows), q.shape[1]))
@@ -193,7 +223,7 @@ def cell_levels(situations: Situations, q: Array) -> Array:
     return levels
 
 
-@kernel
+@lean
 def level_out(sums: Array, rows: Array, levels: Array) -> None:
     """Corrects each action's targets for its having been tried in the better or the worse part of a node."""
     for node in range(len(sums)):

@@ -3,14 +3,17 @@
 import numpy as np
 
 from animat.learning import concepts
-from animat.learning.concepts import ALWAYS, CONCEPT, CONCEPT_PART, VALUE
-from animat.learning.forest.features import NONE, Features
+from animat.learning.concepts import CONCEPT, CONCEPT_PART, VALUE
+from animat.learning.forest.experience import Experience
+from animat.learning.forest.features import NONE, Features, list_parts
+from animat.learning.forest.forests import TREES
 from animat.learning.forest.model import Model, Roles
 from animat.learning.forest.step import STATE
 from animat.learning.forest.trees import LEAF, Trees, concepts_of
-from animat.learning.kernels import Array, unpack_bits
+from animat.learning.kernels import Array
 from animat.learning.tables import Rows, Table, Tables, indices, objects, or_null, require
 
+CHUNK_ROWS, CHUNK_FORMAT = 256, 1
 STATE_FIELDS: dict[str, type] = {
     name: int if STATE[name] == np.int64 else float for name in STATE.names or ()
 }
@@ -54,20 +57,13 @@ def model_rows(model: Model, features: Features) -> Tables:
     trees, splits = model.trees, model.trees.feature != LEAF
     texts = objects([feature.text for feature in features.each])
     ago, reading, action = np.array([feature[1:] for feature in features.each], np.int64).reshape(-1, 3).T
-    _, parts = concepts_of(trees, features.implied, features.words)
-    concept, feature, negated = np.nonzero(unpack_bits(parts).transpose(0, 2, 1))
-    terms: list[list[str]] = [[] for _ in parts]
-    for owner, text in zip(
-        concept.tolist(), np.where(negated, "NOT " + texts[feature], texts[feature]), strict=True
-    ):
-        terms[owner].append(text)
+    _, first_node, parts = concepts_of(trees, features.implied, features.words)
+    concept, feature, negated = list_parts(parts[first_node])
 
     parent_node = np.full(len(splits), NONE)
     parent_node[trees.child[splits]] = parent_node[trees.child[splits] + 1] = np.flatnonzero(splits)
-    parents = np.full((len(parts), 2), NONE)
-    parents[:, 0] = np.append(model.concept, NONE)[
-        parent_node[np.unique(model.concept, return_index=True)[1]]
-    ]
+    parents = np.full((len(first_node), 2), NONE)
+    parents[:, 0] = np.append(model.concept, NONE)[parent_node[first_node]]
 
     def part_rows(column: str, ids: Array) -> Rows:
         own = ids[feature] != NONE
@@ -79,7 +75,7 @@ def model_rows(model: Model, features: Features) -> Tables:
         }
 
     return {
-        CONCEPT.name: concepts.concept_rows([" AND ".join(own) or ALWAYS for own in terms], parents),
+        CONCEPT.name: concepts.concept_rows(features.name_concepts(parts[first_node]), parents),
         CONCEPT_PART.name: part_rows("reading_id", reading),
         ACTION_PART.name: part_rows("action_id", action),
         FEATURE.name: {
@@ -100,6 +96,20 @@ def model_rows(model: Model, features: Features) -> Tables:
     }
 
 
+def experience_rows(experience: Experience, chunks: list[bytes]) -> Rows:
+    """`chunks` keeps the full ones from one call to the next. They change only when steps are forgotten."""
+    full = experience.rows // CHUNK_ROWS
+    packed = chunks[:full]
+    for start in range(len(packed) * CHUNK_ROWS, experience.rows, CHUNK_ROWS):
+        packed.append(experience.select(slice(start, start + CHUNK_ROWS)).pack())
+    chunks[:] = packed[:full]
+    return {
+        "id": np.arange(len(packed)),
+        "format": np.full(len(packed), CHUNK_FORMAT),
+        "steps": objects(packed),
+    }
+
+
 def load_trees(tables: Tables, features: Features) -> tuple[Trees, Array]:
     """The trees, and each node's concept."""
     rows = tables[NODE.name]
@@ -117,6 +127,7 @@ def load_trees(tables: Tables, features: Features) -> tuple[Trees, Array]:
     trees = Trees(
         np.setdiff1d(nodes, [child[splits], child[splits] + 1]), feature, np.where(splits, child, 0)
     )
+    require(len(trees.roots) <= TREES, f"at most {TREES} trees")
     concept = indices(rows, "concept_id", len(tables[CONCEPT.name]["id"]))
     require(
         np.array_equal(concept, concepts_of(trees, features.implied, features.words)[0]),

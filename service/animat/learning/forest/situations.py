@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.forest.experience import Experience
-from animat.learning.kernels import Array, fold, kernel
+from animat.learning.forest.groups import group_sizes, pick
+from animat.learning.kernels import Array, fold, inner, kernel, lean
 
 
 class Situations(NamedTuple):
@@ -17,7 +18,7 @@ class Situations(NamedTuple):
     features: Array  # int64[situation, word]
     digests: Array  # int64[situation]
     cell_situation: Array  # int64[cell]
-    cell_action: Array  # int64[cell]
+    cell_action: Array  # int16[cell]
     cell_rows: Array  # float64[cell]: how many steps it has
     arrival_situation: Array  # int64[arrival]
     arrival_allowed: Array  # bool[arrival, action]
@@ -25,16 +26,17 @@ class Situations(NamedTuple):
     row_arrival: Array  # int64[row], or -1 if the episode terminated
 
 
-@kernel
+@lean
 def digest(features: Array, mask: Array) -> int:
     """Names a situation. It is never 0, which marks a free slot."""
     result = 0
     for word in range(len(mask)):
-        result = fold(result, features[word] & mask[word])
+        if mask[word]:
+            result = fold(result, features[word] & mask[word])
     return result | 1 << 62
 
 
-@kernel
+@lean
 def slot_of(keys: Array, key: int) -> int:
     """Where the key is in an open hash table, or else where it belongs."""
     slot = key & (len(keys) - 1)
@@ -43,7 +45,7 @@ def slot_of(keys: Array, key: int) -> int:
     return slot
 
 
-@kernel
+@lean
 def table_size(keys: int) -> int:
     size = 16
     while size < 1.5 * keys:
@@ -51,7 +53,7 @@ def table_size(keys: int) -> int:
     return size
 
 
-@kernel
+@inner
 def number(keys: Array) -> tuple[Array, Array]:
     """Numbers distinct keys, none 0, as they first appear. Returns each key's number and each number's first place."""
     table = np.zeros(table_size(len(keys)), np.int64)
@@ -70,51 +72,59 @@ def number(keys: Array) -> tuple[Array, Array]:
     return found, first[:count]
 
 
-@kernel
-def digests_of(rows: Array, mask: Array) -> Array:
-    digests = np.empty(len(rows), np.int64)
-    for row in range(len(rows)):
-        digests[row] = digest(rows[row], mask)
-    return digests
+@lean
+def paired(key: int, other: int) -> int:
+    return fold(key, other) | 1 << 62
 
 
 @kernel
-def paired(keys: Array, others: Array) -> Array:
-    """A key for each pair of numbers."""
-    pairs = np.empty(len(keys), np.int64)
-    for row in range(len(keys)):
-        pairs[row] = fold(keys[row], others[row]) | 1 << 62
-    return pairs
-
-
 def merge(experience: Experience, mask: Array) -> Situations:
-    rows, going_on = experience.rows, np.flatnonzero(~experience.terminal)
-    seen = np.concatenate([experience.before, experience.after[going_on]])
-    digests = digests_of(seen, mask)
-    situation, first_seen = number(digests)
-    row_cell, first_row = number(paired(situation[:rows], experience.action.astype(np.int64)))
+    rows, actions = experience.allowed.shape
+    going_on, count = np.empty(rows, np.int64), 0
+    digests, cell_keys, arrival_keys = (
+        np.empty(2 * rows, np.int64),
+        np.empty(rows, np.int64),
+        np.empty(rows, np.int64),
+    )
+    for row in range(rows):
+        digests[row] = digest(experience.before[row], mask)
+        cell_keys[row] = paired(digests[row], experience.action[row])
+        if not experience.terminal[row]:
+            digests[rows + count] = arrival_keys[count] = digest(experience.after[row], mask)
+            for action in range(actions):
+                if not experience.allowed[row, action]:
+                    arrival_keys[count] = paired(arrival_keys[count], action)
+            going_on[count] = row
+            count += 1
+    situation, first_seen = number(digests[: rows + count])
+    row_cell, first_row = number(cell_keys)
+    arrival, first_arrival = number(arrival_keys[:count])
 
-    keys, allowed = digests[rows:], experience.allowed[going_on]
-    if not allowed.all():
-        packed = np.packbits(np.pad(allowed, [(0, 0), (0, -allowed.shape[1] % 64)]), axis=1).view(np.int64)
-        keys = paired(keys, digests_of(packed, np.full(packed.shape[1], -1)))
-    arrival, first_arrival = number(keys)
-    row_arrival = np.full(rows, -1)
-    row_arrival[going_on] = arrival
+    features = np.empty((len(first_seen), len(mask)), np.int64)
+    for index, seen in enumerate(first_seen):
+        source = experience.before[seen] if seen < rows else experience.after[going_on[seen - rows]]
+        for word in range(len(mask)):
+            features[index, word] = source[word] & mask[word]
+    allowed, row_arrival = np.empty((len(first_arrival), actions), np.bool_), np.full(rows, -1)
+    for index, first in enumerate(first_arrival):
+        for action in range(actions):
+            allowed[index, action] = experience.allowed[going_on[first], action]
+    for index in range(count):
+        row_arrival[going_on[index]] = arrival[index]
     return Situations(
-        features=seen[first_seen] & mask,
-        digests=digests[first_seen],
-        cell_situation=situation[first_row],
-        cell_action=experience.action[first_row].astype(np.int64),
-        cell_rows=np.bincount(row_cell).astype(np.float64),
-        arrival_situation=situation[rows:][first_arrival],
-        arrival_allowed=allowed[first_arrival],
+        features=features,
+        digests=pick(digests, first_seen),
+        cell_situation=pick(situation, first_row),
+        cell_action=pick(experience.action, first_row),
+        cell_rows=group_sizes(row_cell, len(first_row)),
+        arrival_situation=pick(situation[rows:], first_arrival),
+        arrival_allowed=allowed,
         row_cell=row_cell,
         row_arrival=row_arrival,
     )
 
 
-@kernel
+@inner
 def cell_sums(situations: Situations, values: Array) -> Array:
     """Adds up values[row, need] by cell."""
     sums = np.zeros((len(situations.cell_rows), values.shape[1]))
@@ -124,7 +134,7 @@ def cell_sums(situations: Situations, values: Array) -> Array:
     return sums
 
 
-@kernel
+@inner
 def determinism(situations: Situations) -> float:
     """How often a step led where the previous one from its cell did."""
     previous = np.full(len(situations.cell_rows), -2)

@@ -5,26 +5,31 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning import decisions
+from animat.learning.body import MAX_READINGS
 from animat.learning.concepts import Values
 from animat.learning.forest.curiosity import Curiosity, add_bonus, note_try
 from animat.learning.forest.experience import Experience
+from animat.learning.forest.forests import TREES
 from animat.learning.forest.situations import digest
-from animat.learning.forest.trees import LEAF, Trees
+from animat.learning.forest.trees import LEAF, Trees, descend
 from animat.learning.interface import (
+    BEST,
     DEATH_PENALTY,
+    EXPLORATION,
     FROM_NEEDS,
     GOES_ON,
     NO_ACTION,
+    NO_REPEAT,
     TERMINATED,
     UNREWARDED,
     Ticks,
 )
-from animat.learning.kernels import Array, draw, has_bit, kernel, lowest_bit, set_bit
+from animat.learning.kernels import Array, draw, has_bit, kernel, lean, lowest_bit, set_bit
 
-# A session's memory: its random state; a trail of its latest choices, newest first, each with the place
-# that it led to; and the features of its previous tick.
+# A session's memory: its random state; the motive of its latest choice; a trail of its latest choices,
+# newest first, each with the place that it led to; and the features of its previous tick.
 TRAIL_LENGTH = 32
-RANDOM, CHOICES, OUTCOMES, FEATURES = 0, 1, 1 + TRAIL_LENGTH, 1 + 2 * TRAIL_LENGTH
+RANDOM, MOTIVE, CHOICES, OUTCOMES, FEATURES = 0, 1, 2, 2 + TRAIL_LENGTH, 2 + 2 * TRAIL_LENGTH
 
 SURPRISE_RATE = 1 / 32  # of the moving average of squared errors
 SURPRISING = 4.0  # times the error that the model had on its own steps
@@ -40,15 +45,15 @@ STATE = np.dtype(
         ("earliest", np.int64),  # the step from which surprise can bring it forward
         ("reading", np.int64),  # the rows that the running consolidation reads, or 0
         ("surveyed", np.int64),  # the rows that the model was made from
-        ("room", np.int64),  # how many rows may follow those
         ("changed_at", np.int64),  # the step at which the world last changed
-        ("next_room", np.int64),  # with next_discount, the terms of the running consolidation
-        ("next_discount", np.float64),
+        ("next_discount", np.float64),  # that the running consolidation plans with
         ("discount", np.float64),  # that the model was planned with
         ("bonus", np.float64),
         ("momentum", np.float64),
         ("gap", np.float64),
         ("error", np.float64),
+        ("unrest", np.float64),
+        ("pace", np.float64),  # the interval between consolidations, as a share of the steps since a change
         ("surprise", np.float64),
         ("repeatability", np.float64),  # how often a choice, soon made again, had the same outcome
     ]
@@ -68,7 +73,17 @@ class Brain(NamedTuple):
     random: Array  # int64[1]
 
 
-@kernel
+class Scratch(NamedTuple):
+    """Room for one tick's work."""
+
+    features: Array  # int64[word]
+    deciding: Array  # int64[(now, before), tree]
+    values: Array  # float64[need, action]
+    stages: Array  # float64[(as learned, before curiosity), need, action]
+    targets: Array  # float64[need]
+
+
+@lean
 def recall(
     readings: Array, count: int, earlier: Array, action: int, actions: int, depth: int, features: Array
 ) -> None:
@@ -87,56 +102,39 @@ def recall(
                 set_bit(features, aged)
 
 
-@kernel
+@lean
 def find_deciding(trees: Trees, concept: Array, features: Array, deciding: Array) -> None:
     """The deciding concepts are the leaves, one per tree."""
-    for tree, node in enumerate(trees.roots):
-        while trees.feature[node] != LEAF:
-            node = trees.child[node] + has_bit(features, trees.feature[node])
-        deciding[tree] = concept[node]
+    for tree in range(len(deciding)):
+        deciding[tree] = concept[descend(trees.feature, trees.child, trees.roots[tree], features)]
 
 
-@kernel
-def update_concepts(brain: Brain, features_t: Array, action_t: int, rewards: Array, targets: Array) -> float:
-    """Definitions 7 and 9 for every active concept, each once, at a rate that makes Q a mean of its targets.
+@lean
+def update_concepts(values: Values, deciding_t: Array, action_t: int, rewards: Array, targets: Array) -> float:
+    """Definitions 7 and 9 for each deciding concept, once, at a rate that makes Q a mean of its targets.
 
-    Returns the squared error that the deciding concepts had.
+    Returns the squared error that they had.
     """
-    trees, values, updated, count = brain.trees, brain.values, np.empty(64, np.int64), 0
-    predicted = np.zeros(len(targets))
-    for node in trees.roots:
-        while True:
-            concept = brain.concept[node]
-            if trees.feature[node] == LEAF:
-                for need in range(len(targets)):
-                    predicted[need] += values.q[concept, need, action_t] / len(trees.roots)
-            if count == len(updated):
-                updated = np.concatenate((updated, updated))
-            updated[count] = concept
-            count += 1
-            if trees.feature[node] == LEAF:
-                break
-            node = trees.child[node] + has_bit(features_t, trees.feature[node])
-    # A count is made negative while its concept waits, so that one in several trees is updated once.
-    for concept in updated[:count]:
-        values.visits[concept, 0, action_t] = min(
-            values.visits[concept, 0, action_t], ~values.visits[concept, 0, action_t]
-        )
-    for concept in updated[:count]:
-        visits = -values.visits[concept, 0, action_t]
-        for need in range(len(targets) if visits > 0 else 0):
-            place = concept, need, action_t
-            values.visits[place] = visits
-            values.q[place] += (targets[need] - values.q[place]) / visits
-            values.positive[place] += rewards[need] > 0
-            values.negative[place] += rewards[need] < 0
     error = 0.0
     for need in range(len(targets)):
-        error += (targets[need] - predicted[need]) ** 2
+        predicted = 0.0
+        for concept in deciding_t:
+            predicted += values.q[concept, need, action_t]
+        error += (targets[need] - predicted / len(deciding_t)) ** 2
+    for tree, concept in enumerate(deciding_t):
+        repeated = False
+        for earlier in range(tree):
+            repeated |= deciding_t[earlier] == concept
+        for need in range(0 if repeated else len(targets)):
+            place = concept, need, action_t
+            values.visits[place] += 1
+            values.q[place] += (targets[need] - values.q[place]) / values.visits[place]
+            values.positive[place] += rewards[need] > 0
+            values.negative[place] += rewards[need] < 0
     return error
 
 
-@kernel
+@lean
 def ran_out(rewards: Array, levels: Array) -> bool:
     """Whether a death came from a need that was already nearly empty. Such a death is no action's fault."""
     for need in range(len(levels)):  # noqa: SIM110 (numba has no generator expressions)
@@ -145,7 +143,7 @@ def ran_out(rewards: Array, levels: Array) -> bool:
     return False
 
 
-@kernel
+@lean
 def remember(
     experience: Experience, slot: int, features_t: Array, features_tp1: Array, ticks: Ticks, row: int
 ) -> None:
@@ -164,20 +162,22 @@ def remember(
     experience.died[slot] = from_needs and experience.terminal[slot]
 
 
-@kernel
+@lean
 def learn(
-    brain: Brain, features_t: Array, features_tp1: Array, global_tp1: Array, ticks: Ticks, row: int
+    brain: Brain, features_t: Array, features_tp1: Array, scratch: Scratch, ticks: Ticks, row: int
 ) -> None:
-    state, experience = brain.state[0], brain.experience
+    state, experience, global_tp1, targets = brain.state[0], brain.experience, scratch.values, scratch.targets
     slot = state["remembered"]
     remember(experience, slot, features_t, features_tp1, ticks, row)
-    targets = experience.rewards[slot].copy()
-    if not experience.terminal[slot]:
-        for need in range(len(targets)):
+    for need in range(len(targets)):
+        targets[need] = experience.rewards[slot, need]
+        if not experience.terminal[slot]:
             targets[need] += brain.settings[0]["discount"] * decisions.best_value(
                 global_tp1[need], experience.allowed[slot]
             )
-    error = update_concepts(brain, features_t, ticks.previous[row], experience.rewards[slot], targets)
+    deciding_t = scratch.deciding[1, : len(brain.trees.roots)]
+    find_deciding(brain.trees, brain.concept, features_t, deciding_t)
+    error = update_concepts(brain.values, deciding_t, ticks.previous[row], experience.rewards[slot], targets)
     for table in brain.curiosity:
         note_try(table, features_t, ticks.previous[row])
     state["steps"] += 1
@@ -187,7 +187,7 @@ def learn(
         state["due"] = min(state["due"], max(state["steps"], state["earliest"]))
 
 
-@kernel
+@lean
 def note_outcome(brain: Brain, memory: Array, features: Array, learns: bool) -> None:
     """Records where the latest choice led, and whether it had led there the time before."""
     memory[OUTCOMES] = digest(features, brain.masks[1])
@@ -198,7 +198,7 @@ def note_outcome(brain: Brain, memory: Array, features: Array, learns: bool) -> 
             return
 
 
-@kernel
+@lean
 def discourage_repeats(brain: Brain, memory: Array, situation: int, values: Array) -> None:
     """Lowers the value of each choice on the trail, which has evidently led back here without a reward.
 
@@ -213,7 +213,7 @@ def discourage_repeats(brain: Brain, memory: Array, situation: int, values: Arra
                 values[need, action] -= penalty
 
 
-@kernel
+@lean
 def extend_trail(brain: Brain, memory: Array, deciding: Array, situation: int, action: int) -> None:
     """A choice that usually pays is worth repeating, and so is the way to it: it wipes the trail."""
     pays = False
@@ -228,67 +228,97 @@ def extend_trail(brain: Brain, memory: Array, deciding: Array, situation: int, a
     memory[CHOICES] = 0 if pays else situation + action
 
 
+@lean
+def add_curiosity(brain: Brain, memory: Array, features: Array, previous: int, values: Array) -> None:
+    state, weight = brain.state[0], brain.settings[0]["curiosity"]
+    for table in brain.curiosity:
+        add_bonus(table, state["bonus"], features, weight, values)
+    # Keeping to one action for a while gets further than dithering, where nothing else speaks.
+    moved = previous != NO_ACTION and digest(memory[FEATURES:], brain.masks[1]) != memory[OUTCOMES]
+    if moved and draw(brain.random) < PERSISTENCE:
+        for need in range(len(values)):
+            values[need, previous] += state["momentum"] * weight * state["bonus"]
+
+
+@lean
+def keep(values: Array, copy: Array) -> None:
+    for need in range(len(values)):
+        for action in range(values.shape[1]):
+            copy[need, action] = values[need, action]
+
+
+@lean
+def take_tick(brain: Brain, memory: Array, scratch: Scratch, ticks: Ticks, row: int) -> None:
+    trees, settings, values, earlier = brain.trees, brain.settings[0], scratch.values, memory[FEATURES:]
+    features, deciding = scratch.features[: len(earlier)], scratch.deciding[0, : len(trees.roots)]
+    learns, previous, levels, allowed = (
+        ticks.learns[row],
+        ticks.previous[row],
+        ticks.levels[row],
+        ticks.allowed[row],
+    )
+    recall(
+        ticks.readings[row],
+        brain.readings,
+        earlier,
+        previous,
+        len(allowed),
+        int(settings["memory"]),
+        features,
+    )
+    find_deciding(trees, brain.concept, features, deciding)
+    decisions.global_q(brain.values.q, deciding, values)
+    for age in range(TRAIL_LENGTH if previous == NO_ACTION else 0):
+        memory[CHOICES + age] = 0
+    note_outcome(brain, memory, features, learns)
+    if learns and ticks.feedback[row] != UNREWARDED:
+        learn(brain, earlier, features, scratch, ticks, row)
+    if ticks.endings[row] != GOES_ON:
+        return
+
+    decisions.weigh_needs(values, levels)
+    situation = digest(features, brain.masks[0]) >> 1
+    keep(values, scratch.stages[0])
+    discourage_repeats(brain, memory, situation, values)
+    keep(values, scratch.stages[1])
+    if learns:
+        add_curiosity(brain, memory, features, previous, values)
+    exploration, random = (settings["exploration"], brain.random) if learns else (0.0, memory[RANDOM:])
+    action = decisions.choose(values, levels, 1.0, allowed, exploration, random)
+    if ticks.actions[row] == NO_ACTION:
+        ticks.actions[row] = action
+    memory[MOTIVE] = BEST
+    if not decisions.is_best(scratch.stages[0], levels, 1.0, allowed, ticks.actions[row]):
+        avoided = decisions.is_best(scratch.stages[1], levels, 1.0, allowed, ticks.actions[row])
+        memory[MOTIVE] = NO_REPEAT if avoided else EXPLORATION
+    extend_trail(brain, memory, deciding, situation, ticks.actions[row])
+    for word in range(len(features)):
+        earlier[word] = features[word]
+
+
 @kernel
 def step(cells: list[list[Brain]], memories: list[Array], rows: Array, ticks: Ticks, blocked: Array) -> int:
     """Takes the waiting rows, but for those of animats with a consolidation due, which it lists in `blocked`.
 
     Returns how many it listed.
     """
-    actions, count = ticks.allowed.shape[1], 0
-    values = np.empty((ticks.rewards.shape[1], actions))
+    shape, count = (ticks.rewards.shape[1], ticks.allowed.shape[1]), 0
+    scratch = Scratch(
+        np.empty(MAX_READINGS // 64, np.int64),
+        np.empty((2, TREES), np.int64),
+        np.empty(shape),
+        np.empty((2, *shape)),
+        np.empty(shape[0]),
+    )
     for index, row in enumerate(rows):
-        if not ticks.waiting[row]:
-            continue
-        brain, memory, learns = cells[index][0], memories[index], ticks.learns[row]
-        state, settings = brain.state[0], brain.settings[0]
-        if learns and state["steps"] >= state["due"]:
-            blocked[count] = index
-            count += 1
-            continue
-        ticks.waiting[row] = False
-
-        earlier = memory[FEATURES:]
-        features, deciding = np.empty(len(earlier), np.int64), np.empty(len(brain.trees.roots), np.int64)
-        recall(
-            ticks.readings[row],
-            brain.readings,
-            earlier,
-            ticks.previous[row],
-            actions,
-            int(settings["memory"]),
-            features,
-        )
-        find_deciding(brain.trees, brain.concept, features, deciding)
-        decisions.global_q(brain.values.q, deciding, values)
-        if ticks.previous[row] == NO_ACTION:
-            memory[CHOICES:OUTCOMES] = 0
-        note_outcome(brain, memory, features, learns)
-        if learns and ticks.feedback[row] != UNREWARDED:
-            learn(brain, earlier, features, values, ticks, row)
-        if ticks.endings[row] != GOES_ON:
-            continue
-
-        decisions.weigh_needs(values, ticks.levels[row])
-        situation = digest(features, brain.masks[0]) >> 1
-        discourage_repeats(brain, memory, situation, values)
-        exploration, random = 0.0, memory[RANDOM:]
-        if learns:
-            exploration, random = settings["exploration"], brain.random
-            for table in brain.curiosity:
-                add_bonus(table, state["bonus"], features, settings["curiosity"], values)
-            # Keeping to one action for a while gets further than dithering, where nothing else speaks.
-            moved = ticks.previous[row] != NO_ACTION and digest(earlier, brain.masks[1]) != memory[OUTCOMES]
-            if moved and draw(random) < PERSISTENCE:
-                for need in range(len(values)):
-                    values[need, ticks.previous[row]] += (
-                        state["momentum"] * settings["curiosity"] * state["bonus"]
-                    )
-        action = decisions.choose(values, ticks.levels[row], 1.0, ticks.allowed[row], exploration, random)
-        if ticks.actions[row] == NO_ACTION:
-            ticks.actions[row] = action
-        extend_trail(brain, memory, deciding, situation, ticks.actions[row])
-        for word in range(len(features)):
-            earlier[word] = features[word]
+        if ticks.waiting[row]:
+            brain = cells[index][0]
+            if ticks.learns[row] and brain.state[0]["steps"] >= brain.state[0]["due"]:
+                blocked[count] = index
+                count += 1
+            else:
+                ticks.waiting[row], ticks.concepts[row] = False, len(brain.values.q)
+                take_tick(brain, memories[index], scratch, ticks, row)
     return count
 
 

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from animat.learning.forest.situations import digest, number
-from animat.learning.kernels import Array, fold, has_bit, kernel, set_bit
+from animat.learning.forest.situations import digest, number, paired
+from animat.learning.kernels import Array, has_bit, inner, kernel, lean, set_bit
 
 LEAF = -1
+IMPORTANCE_SAMPLE = 256  # rows
 
 
 class Trees(NamedTuple):
@@ -21,16 +22,8 @@ class Trees(NamedTuple):
     def stump() -> "Trees":
         return Trees(np.zeros(1, np.int64), np.full(1, LEAF), np.zeros(1, np.int64))
 
-    @staticmethod
-    def joined(trees: list["Trees"]) -> "Trees":
-        starts = np.cumsum([0, *(len(tree.feature) for tree in trees[:-1])])
-        children = [
-            np.where(t.feature == LEAF, 0, t.child + start) for t, start in zip(trees, starts, strict=True)
-        ]
-        return Trees(starts, np.concatenate([tree.feature for tree in trees]), np.concatenate(children))
 
-
-@kernel
+@lean
 def descend(feature: Array, child: Array, node: int, features: Array) -> int:
     while feature[node] != LEAF:
         node = child[node] + has_bit(features, feature[node])
@@ -47,11 +40,12 @@ def leaves_of(trees: Trees, rows: Array) -> Array:
     return leaves
 
 
-@kernel
+@inner
 def importance(trees: Trees, node_q: Array, rows: Array, features: int) -> Array:
-    """How much the Q-values of these rows would change, squared, if each feature were flipped."""
+    """How much the Q-values of some of these rows would change, squared, if each feature were flipped. At most 1."""
     effect = np.zeros(features)
-    for row in rows:
+    for sampled in range(0, len(rows), 1 + len(rows) // IMPORTANCE_SAMPLE):
+        row = rows[sampled]
         for node in trees.roots:
             leaf = descend(trees.feature, trees.child, node, row)
             while node != leaf:
@@ -63,6 +57,9 @@ def importance(trees: Trees, node_q: Array, rows: Array, features: int) -> Array
                             node_q[leaf, need, action] - node_q[other, need, action]
                         ) ** 2
                 node = trees.child[node] + on
+    largest = effect.max() if features else 0.0
+    for feature in range(features if largest else 0):
+        effect[feature] /= largest
     return effect
 
 
@@ -74,22 +71,22 @@ class Implications(NamedTuple):
     off_implies_off: Array  # a number that is not above one cut point is not above the higher ones
 
 
-@kernel
+@lean
 def clear_range(words: Array, bounds: Array) -> None:
     for bit in range(bounds[0], bounds[1]):
         words[bit >> 6] &= ~(1 << (bit & 63))
 
 
 @kernel
-def concepts_of(trees: Trees, implied: Implications, words: int) -> tuple[Array, Array]:
-    """Each node's concept, and each concept's parts: bit sets indexed [concept, (on, off), word].
+def concepts_of(trees: Trees, implied: Implications, words: int) -> tuple[Array, Array, Array]:
+    """Each node's concept, each concept's first node, and each node's parts: bit sets indexed [node, (on, off), word].
 
     Nodes that say the same are one concept, in whatever order their trees asked.
     """
     parts = np.zeros((len(trees.feature), 2, words), np.int64)
     keys, everything = np.empty(len(parts), np.int64), np.full(words, -1)
     for node, feature in enumerate(trees.feature):
-        keys[node] = fold(digest(parts[node, 0], everything), digest(parts[node, 1], everything)) | 1 << 62
+        keys[node] = paired(digest(parts[node, 0], everything), digest(parts[node, 1], everything))
         if feature != LEAF:
             off, on = parts[trees.child[node]], parts[trees.child[node] + 1]
             for word in range(words):
@@ -101,4 +98,4 @@ def concepts_of(trees: Trees, implied: Implications, words: int) -> tuple[Array,
             set_bit(on[0], feature)
             set_bit(off[1], feature)
     concept, first = number(keys)
-    return concept, parts[first]
+    return concept, first, parts

@@ -1,6 +1,6 @@
 """The merge learner's settings, and its state as tables."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from typing import Any, ClassVar, Self
 
@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from animat.errors import Invalid
-from animat.learning import concepts
+from animat.learning import concepts, decisions
 from animat.learning.body import Body
 from animat.learning.concepts import CONCEPT, CONCEPT_PART, CONCEPT_SCHEMA, VALUE, Values
-from animat.learning.interface import Learner, Settings, Stepper, Ticks
+from animat.learning.interface import Cue, Learner, Reasons, Settings, Stepper, Ticks
 from animat.learning.kernels import Array, mix, typed_list, unpack_bits
 from animat.learning.merge import step, tally
 from animat.learning.merge.formation import MAX_MEMBERS, Evidence
@@ -120,7 +120,7 @@ class Merge(Learner[MergeSettings]):
             expected=np.zeros(shape if EXPECTED in self.schema else (0, 0, 0)),
             settings=settings.as_record(),
             exploration=np.array([settings.exploration]),
-            random=np.array([mix(seed)]),
+            random=self.random,
         )
         self._structure: Tables = {}
 
@@ -144,13 +144,51 @@ class Merge(Learner[MergeSettings]):
     def stepper(cls, learners: Sequence[Self], memories: Sequence[Array], rows: Array) -> Stepper:
         brains, session_memories = typed_list(learner.brain for learner in learners), typed_list(memories)
 
-        def step_all(ticks: Ticks) -> list[Future[Any]]:
+        def step_all(ticks: Ticks, _cues: Sequence[Cue]) -> list[Future[Any]]:
             step.step(brains, session_memories, rows, ticks)
             return []
 
         return step_all
 
-    def save(self) -> Tables:
+    def explain(self, memory: Array, levels: Array, action: int) -> Reasons:
+        q = np.empty(self.brain.values.q.shape[1:])
+        top, omega = step.perceive(self.brain, memory[step.READINGS :], q), self.settings.omega
+        goodness = decisions.goodness(levels[:, None], q, omega)
+        return Reasons(
+            motive=int(memory[step.MOTIVE]),
+            concepts=self._structure_rows(int(self.brain.graph.size[0]))[CONCEPT.name]["text"][top].tolist(),
+            weights=np.full(len(top), 1 / max(1, len(top))),
+            evidence=self.brain.values.of(top),
+            q=q,
+            goodness=goodness,
+            utility=decisions.utilities(q, levels, omega),
+            deciding_need=int(goodness[:, action].argmin()),
+        )
+
+    def inherit(self, elder: Self) -> None:
+        # Each reading is a concept, and those come first, so the formed ones move up.
+        tables, sensed = elder.save(), len(elder.body.readings)
+        added, size = len(self.body.readings) - sensed, int(elder.brain.graph.size[0])
+
+        def moved(ids: Array) -> Array:
+            return np.where(ids >= sensed, ids + added, ids)
+
+        for table in self.schema:
+            ids = [column for column, target in table.references.items() if target == CONCEPT.name]
+            tables[table.name] = tables[table.name] | {
+                column: moved(tables[table.name][column]) for column in ids
+            }
+        parents = np.insert(moved(elder.brain.graph.parents[:size]), [sensed] * added, -1, axis=0)
+        tables[CONCEPT.name] = concepts.concept_rows([""] * len(parents), parents)
+        values = Values.zeros(len(parents), *self.brain.values.q.shape[1:])
+        for new, old in zip(values, elder.brain.values, strict=True):
+            new[moved(np.arange(size)), :, : old.shape[2]] = old[:size]
+        self.load(tables | {VALUE.name: concepts.value_rows(values, len(parents))})
+
+    def freeze(self) -> Callable[[], Tables]:
+        return self._tables().copy
+
+    def _tables(self) -> Tables:
         brain, size = self.brain, int(self.brain.graph.size[0])
         evidence, values = brain.evidence, brain.values
         stable = (values.positive[:size] >= self.settings.stable_rewards) & (values.negative[:size] == 0)
@@ -243,9 +281,9 @@ class Surprise(Merge):
     name = "surprise"
     schema = (*Merge.schema, EXPECTED)
 
-    def save(self) -> Tables:
+    def _tables(self) -> Tables:
         expected = self.brain.expected[: self.brain.graph.size[0]]
-        return super().save() | {
+        return super()._tables() | {
             EXPECTED.name: concepts.cell_rows(expected.shape) | {"reward": expected.flatten()}
         }
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from animat.learning import decisions
 from animat.learning.concepts import Values
-from animat.learning.interface import GOES_ON, NO_ACTION, TERMINATED, UNREWARDED, Ticks
-from animat.learning.kernels import Array, draw, kernel
+from animat.learning.interface import BEST, EXPLORATION, GOES_ON, NO_ACTION, TERMINATED, UNREWARDED, Ticks
+from animat.learning.kernels import Array, draw, inner, kernel
 from animat.learning.merge import formation
 from animat.learning.merge.formation import Evidence
 from animat.learning.merge.graph import Graph, active, top_active
 
-# A session's memory: its random state, and the graph's size and the readings at its previous tick.
-RANDOM, GRAPH_SIZE, READINGS = range(3)
+# A session's memory: its random state and, of its previous tick, the motive, the graph's size and the readings.
+RANDOM, MOTIVE, GRAPH_SIZE, READINGS = range(4)
 
 
 class Brain(NamedTuple):
@@ -26,7 +26,7 @@ class Brain(NamedTuple):
     random: Array  # int64[1]
 
 
-@kernel
+@inner
 def update_q(values: Values, top_t: Array, action_t: int, need: int, target: float, rate: float) -> None:
     """Definition 7, given its target: r + discount * max global Q."""
     for concept in top_t:
@@ -34,7 +34,7 @@ def update_q(values: Values, top_t: Array, action_t: int, need: int, target: flo
         values.visits[concept, need, action_t] += 1
 
 
-@kernel
+@inner
 def record_history(values: Values, active_t: Array, action_t: int, rewards: Array) -> None:
     """Definition 9. A reward of zero is neither positive nor negative."""
     for concept in active_t:
@@ -43,7 +43,7 @@ def record_history(values: Values, active_t: Array, action_t: int, rewards: Arra
             values.negative[concept, need, action_t] += reward < 0
 
 
-@kernel
+@inner
 def learn(brain: Brain, memory: Array, ticks: Ticks, row: int, top_tp1: Array, global_tp1: Array) -> None:
     """Learns from the step that led from the session's previous tick, t, to this one, t + 1."""
     graph, values, evidence, settings = brain.graph, brain.values, brain.evidence, brain.settings[0]
@@ -95,6 +95,7 @@ def step(brains: list[Brain], memories: list[Array], rows: Array, ticks: Ticks) 
         top = perceive(brain, readings, global_q)
         if ticks.learns[row] and ticks.feedback[row] != UNREWARDED:
             learn(brain, memory, ticks, row, top, global_q)
+        ticks.concepts[row] = brain.graph.size[0]
         if ticks.endings[row] != GOES_ON:
             continue
         if brain.graph.size[0] != size:
@@ -112,6 +113,10 @@ def step(brains: list[Brain], memories: list[Array], rows: Array, ticks: Ticks) 
         )
         if ticks.actions[row] == NO_ACTION:
             ticks.actions[row] = action
+        best = decisions.is_best(
+            global_q, ticks.levels[row], settings["omega"], ticks.allowed[row], ticks.actions[row]
+        )
+        memory[MOTIVE] = BEST if best else EXPLORATION
         memory[GRAPH_SIZE] = brain.graph.size[0]
         for word in range(len(readings)):
             memory[READINGS + word] = readings[word]

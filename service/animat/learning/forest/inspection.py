@@ -1,0 +1,53 @@
+"""A forest's reasons and memories, for people to read."""
+
+import numpy as np
+
+from animat.learning import decisions
+from animat.learning.concepts import Values
+from animat.learning.forest import step
+from animat.learning.forest.experience import Experience
+from animat.learning.forest.features import Features
+from animat.learning.forest.model import Model
+from animat.learning.forest.trees import concepts_of, leaves_of
+from animat.learning.interface import Reasons, Step
+from animat.learning.kernels import Array, unpack_bits
+
+
+def explain(
+    model: Model, values: Values, features: Features, memory: Array, levels: Array, action: int
+) -> Reasons:
+    deciding = model.concept[leaves_of(model.trees, memory[None, step.FEATURES :].copy())[0]]
+    q = np.empty(values.q.shape[1:])
+    decisions.global_q(values.q, deciding, q)
+    weighed = q.copy()
+    decisions.weigh_needs(weighed, levels)
+    utility = decisions.utilities(weighed, levels, 1.0)
+    # The need that decided adds most to the action's lead over the best of the others.
+    rival = np.where(np.arange(len(utility)) == action, -np.inf, utility).argmax()
+    leads = decisions.urgency(levels) * (q[:, action] - q[:, rival])
+
+    distinct, copies = np.unique(deciding, return_counts=True)
+    _, first_node, parts = concepts_of(model.trees, features.implied, features.words)
+    return Reasons(
+        motive=int(memory[step.MOTIVE]),
+        concepts=features.name_concepts(parts[first_node[distinct]]),
+        weights=copies / len(deciding),
+        evidence=values.of(distinct),
+        q=q,
+        goodness=decisions.goodness(levels[:, None], q, 1.0),
+        utility=utility,
+        deciding_need=int(leads.argmax() if leads.any() else levels.argmin()),
+    )
+
+
+def steps(experience: Experience, features: Features) -> list[Step]:
+    def on(words: Array) -> list[str]:
+        return [
+            features.each[feature].text for feature in np.flatnonzero(unpack_bits(words)[: features.readings])
+        ]
+
+    columns = experience.before, experience.action, experience.rewards, experience.after, experience.terminal
+    return [
+        Step(on(before), int(action), rewards.tolist(), on(after), bool(terminal))
+        for before, action, rewards, after, terminal in zip(*columns, strict=True)
+    ]
