@@ -28,11 +28,15 @@ class ServerProcess:
 
     def __init__(self, db: str, *options: str) -> None:
         self.db, self.options = db, options
-        self.process, self.address = start_server(db, *options)
+        self._log = tempfile.NamedTemporaryFile("r")  # noqa: SIM115 (it lasts as long as this object)
+        self.process, self.address = start_server(db, *options, log=Path(self._log.name))
         self.engine = sa.create_engine(parse_location(db), poolclass=sa.NullPool)
 
     def start(self) -> None:
-        self.process, _ = start_server(self.db, *self.options, "--listen", self.address)
+        self.process, _ = start_server(self.db, *self.options, "--listen", self.address, log=Path(self._log.name))
+
+    def log(self) -> str:
+        return Path(self._log.name).read_text()
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         self.process.send_signal(how)

@@ -1,10 +1,10 @@
-import os
 import uuid
 
 import pytest
 from hypothesis import settings
 
 from benchmarks.servers import ServerProcess, postgres_binaries, postgres_cluster
+from tests.support import require
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -12,9 +12,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def postgres():
-    if postgres_binaries() is None:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("Postgres is not installed: initdb is neither on PATH nor under /usr/lib/postgresql")
+    require(postgres_binaries(), "Postgres is not installed: initdb is neither on PATH nor under /usr/lib/postgresql")
     with postgres_cluster() as cluster:
         yield cluster
 

@@ -1,13 +1,26 @@
+import os
+import re
+import subprocess
+import sys
 import time
+from http.client import HTTPConnection
+from itertools import islice
 
 import gymnasium
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 import animat_client.worlds  # noqa: F401 (registers the worlds)
-from animat.learning.interface import Guided
-from animat.learning.registry import LEARNERS
+from animat.learning import registry
 from animat.storage.schema import TABLES
+from animat_client.worlds.grid import LABELS, MOVES, Grid
+from animat_client.worlds.robot import SENSORS, Robot
+from benchmarks.servers import ServerProcess, free_port
 
-VALUE_LEARNERS = [name for name, kind in LEARNERS.items() if not issubclass(kind, Guided)]
+ANIMAT = [sys.executable, "-m", "animat"]
+GUIDED = {"explorer": {}, "forager": {"places": LABELS, "actions": ["eat"]}}
+LEARNERS = list(registry.LEARNERS)
+VALUE_LEARNERS = [name for name in LEARNERS if name not in GUIDED]
 SMALL = {"sensors": ["fish", "green"], "needs": ["energy"], "actions": ["move", "eat"]}
 
 
@@ -31,6 +44,31 @@ def live_as_cat(session, ticks, before_tick=lambda tick: None, noise=8, seed=0):
                 world.unwrapped.action_names.index(actions[-1])
             )
     return actions
+
+
+def born(server, name, learner):
+    body = {"sensors": SENSORS, "moves": MOVES, **GUIDED[learner]} if learner in GUIDED else cat_body()
+    return server.animat(name, learner=learner, seed=1, **body)
+
+
+def live(animat, ticks, seed=0):
+    with animat.session("life") as life:
+        if animat.learner in GUIDED:
+            return list(islice(Robot(Grid.named("training"), seed, senses=True).live(life), ticks))
+        return live_as_cat(life, ticks, seed=seed)
+
+
+class EmbeddedSession:
+    """An animat in this process, behind a client session's two methods."""
+
+    def __init__(self, animat):
+        self.life, self.actions = animat.sessions(), animat.packer.actions
+
+    def step(self, sensors, needs):
+        return self.actions[self.life.tick(sensors, needs)]
+
+    def end(self, sensors, needs, terminated):
+        self.life.tick(sensors, needs, terminated=terminated, truncated=True)
 
 
 def stored(process, animat):
@@ -61,3 +99,42 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came to hold"
         time.sleep(0.05)
+
+
+def require(found, reason):
+    """A missing program skips a test, but fails it in CI."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return found
+
+
+def animat(folder, *arguments, typed="", **environment):
+    options = {"cwd": folder, "env": os.environ | environment, "input": typed}
+    return subprocess.run([*ANIMAT, *arguments], capture_output=True, text=True, check=False, **options)
+
+
+def assert_refused(result, message):
+    assert result.returncode == 1
+    assert re.search(message, result.stderr), result.stderr
+    assert "Traceback" not in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+def fetch(address, path, **headers):
+    connection = HTTPConnection(address, timeout=60)
+    connection.request("GET", path, headers=headers)
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
+
+
+class Monitored(ServerProcess):
+    def __init__(self, db, *options):
+        self.monitor = f"127.0.0.1:{free_port()}"
+        super().__init__(db, *options, "--monitor", self.monitor)
+
+    def metric(self, name):
+        families = text_string_to_metric_families(fetch(self.monitor, "/metrics")[1])
+        return next(sample.value for family in families for sample in family.samples if sample.name == name)
+
+    def is_healthy(self):
+        return fetch(self.monitor, "/health")[0] == 200

@@ -8,7 +8,7 @@ import pytest
 
 from animat.learning.registry import LEARNERS
 from animat_client import Category, Conflict, Flag, InvalidInput, Need, NotFound, Number
-from tests.support import SMALL, cat_body, live_as_cat, stored, values_of
+from tests.support import SMALL, VALUE_LEARNERS, cat_body, live_as_cat, stored, values_of
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_reopening_a_name_cuts_off_its_holder(shared_server, server, resume, vis
     assert sum(values_of(shared_server, tom, "visits").values()) == visits
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", VALUE_LEARNERS)
 def test_evaluation_changes_nothing(shared_server, server, learner):
     alone, watched = (
         server.animat(name, **cat_body(), learner=learner, seed=3) for name in ("alone", "watched")

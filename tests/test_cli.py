@@ -10,28 +10,7 @@ import pytest
 
 from animat_client import ServerUnavailable, connect
 from benchmarks.servers import ServerProcess, free_port
-from tests.support import eventually
-
-ANIMAT = [sys.executable, "-m", "animat"]
-
-
-def animat(folder, *arguments, **environment):
-    return subprocess.run(
-        [*ANIMAT, *arguments],
-        cwd=folder,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-
-
-def assert_refused(result, message):
-    assert result.returncode == 1
-    assert re.search(message, result.stderr), result.stderr
-    assert "Traceback" not in result.stderr
-    assert "hunter2" not in result.stderr
-
+from tests.support import ANIMAT, animat, assert_refused, eventually
 
 @pytest.mark.parametrize(
     ("arguments", "message"),

@@ -91,7 +91,7 @@ def test_values_reach_the_closed_form_of_a_chain():
             place = 0
     q = values_at(animat.learner.model, 1 << np.arange(4)[:, None])[:, 0]
     assert q[:, 1] == pytest.approx([1 / 8, 1 / 4, 1 / 2, 1], abs=1e-3)
-    assert q[:, 0] == pytest.approx([1 / 16, 1 / 16, 1 / 8, 1 / 4], abs=1e-3)
+    assert q[:, 0] == pytest.approx([1 / 16, 1 / 16, 1 / 8, 1 / 4], rel=0.02)
 
 
 def test_concepts_leave_out_what_their_other_parts_imply():

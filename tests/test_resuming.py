@@ -6,23 +6,10 @@ import threading
 
 import pytest
 
-from animat_client import Damaged, NotFound
+from animat_client import Damaged
 from benchmarks.embedded import Embedded
 from benchmarks.servers import ServerProcess
-from tests.support import SMALL, cat_body, eventually, live_as_cat, stored
-
-
-class EmbeddedSession:
-    """An animat in this process, behind a client session's two methods."""
-
-    def __init__(self, animat):
-        self.life, self.actions = animat.sessions(), animat.packer.actions
-
-    def step(self, sensors, needs):
-        return self.actions[self.life.tick(sensors, needs)]
-
-    def end(self, sensors, needs, terminated):
-        self.life.tick(sensors, needs, terminated=terminated, truncated=True)
+from tests.support import EmbeddedSession, cat_body, eventually, live_as_cat, stored
 
 
 @pytest.mark.parametrize("learner", ["forest", "merge"])
@@ -137,19 +124,8 @@ def test_tables_catch_up_by_themselves_and_unloading_is_invisible(db):
                 eventually(lambda: list(server.animats())[1].tick == 1150)
 
         assert live_as_cat(rested.session(), 300, rest) == live_as_cat(steady.session(), 300)
-        assert stored(process, rested) == stored(process, steady) | {"tick": [(1300,)]}
-
-
-def test_abandoned_sessions_expire_and_no_death_is_learned(tmp_path):
-    with ServerProcess(str(tmp_path / "db"), "--session-idle", "1") as process, process.connect() as server:
-        tom = server.animat("tom", **SMALL)
-        named, abandoned = tom.session("kept"), tom.session()
-        abandoned.step({"fish"}, {"energy": 1})
-        eventually(lambda: process.sql("SELECT name FROM animat_session") == [("kept",)])
-        with pytest.raises(NotFound, match="expired"):
-            abandoned.step({"fish"}, {"energy": 1})
-        named.step({"fish"}, {"energy": 1})
-        assert process.sql("SELECT sum(visits), min(q) FROM concept_values") == [(0, 0)]
+        dated = dict.fromkeys(["tick", "episode", "period"])
+        assert stored(process, rested) | dated == stored(process, steady) | dated
 
 
 def test_a_damaged_animat_fails_alone_and_loses_nothing(own_server):

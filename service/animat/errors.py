@@ -53,6 +53,13 @@ def some(names: Collection[object], most: int = 12) -> str:
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown or "none"
 
 
+def parse_number(name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise Invalid(f"{some([name])}: expected a number, got {some([text])}") from None
+
+
 def check_name(field: str, name: str) -> None:
     if not 0 < len(name) <= MAX_NAME_LENGTH or "\0" in name:
         raise Invalid(f"{field}: expected 1 to {MAX_NAME_LENGTH} characters without NUL, got {some([name])}")

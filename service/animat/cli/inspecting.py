@@ -19,7 +19,7 @@ from animat.cli.options import (
     parse_pairs,
     targeted,
 )
-from animat.errors import Invalid, NotFound, some
+from animat.errors import Invalid, NotFound, parse_number, some
 
 if TYPE_CHECKING:
     import animat_client
@@ -112,7 +112,7 @@ def explain(
         if session:
             why = animat.explain(session=session)
         else:
-            stated = {need: _number(need, level) for need, level in parse_pairs("--need", needs).items()}
+            stated = {need: parse_number(need, level) for need, level in parse_pairs("--need", needs).items()}
             why = animat.explain(
                 _observation(animat, sensors or []),
                 {n: kind.best for n, kind in animat.needs.items()} | stated,
@@ -143,13 +143,6 @@ def explain(
     )
 
 
-def _number(name: str, text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise Invalid(f"{some([name])}: expected a number, got {some([text])}") from None
-
-
 def _observation(animat: "animat_client.Animat", words: list[str]) -> dict[str, Any]:
     from animat_client import Category, Number
 
@@ -161,7 +154,7 @@ def _observation(animat: "animat_client.Animat", words: list[str]) -> dict[str, 
         )
         kind, value = animat.sensors.get(name), word[len(name) + 1 :]
         if isinstance(kind, Number | Category):
-            observation[name] = _number(name, value) if isinstance(kind, Number) else value
+            observation[name] = parse_number(name, value) if isinstance(kind, Number) else value
         else:
             observation[name] = {"": True, "1": True, "true": True, "0": False, "false": False}.get(
                 value.lower(), value

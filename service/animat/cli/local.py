@@ -26,9 +26,11 @@ POLL_SECONDS = 0.05
 STOP_SECONDS = 30
 
 
-def start_server(db: str, *options: str, detached: bool = False) -> tuple[subprocess.Popen[str], str]:
+def start_server(
+    db: str, *options: str, detached: bool = False, log: Path | None = None
+) -> tuple[subprocess.Popen[str], str]:
     """Starts `animat serve` on a free port, unless the options name one. Returns it and its address."""
-    with tempfile.TemporaryFile("w+") as errors:
+    with log.open("a+") if log else tempfile.TemporaryFile("w+") as errors:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "animat", "serve", "--listen", "127.0.0.1:0", *options],
             env=os.environ | {"ANIMAT_DB": db},  # not an argument, since a URL may hold a password

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from animat.api.explanations import explain
-from animat.errors import Invalid, NotFound, some
+from animat.errors import Invalid, NotFound, parse_number, some
 from animat.learning.body import Sensor
 from animat.runtime.admission import HAS_LEVELS, USED_AT
 from animat.runtime.live import LiveAnimat
@@ -25,19 +25,12 @@ def _load(reader: Reader, population: str, record: Record) -> LiveAnimat:
     return LiveAnimat.load(Shelf(reader.reading, population), record)
 
 
-def _number(name: str, text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise Invalid(f"{some([name])}: expected a number, got {some([text])}") from None
-
-
 def _reading(sensor: Sensor, text: str) -> bool | float | str | None:
     if sensor.kind == "flag":
         return bool(text)
     if not text:
         return None
-    return _number(sensor.name, text) if sensor.kind == "number" else text
+    return parse_number(sensor.name, text) if sensor.kind == "number" else text
 
 
 def decide(animat: LiveAnimat, form: Mapping[str, str]) -> Explanation:
@@ -47,7 +40,7 @@ def decide(animat: LiveAnimat, form: Mapping[str, str]) -> Explanation:
     for place, sensor in enumerate(body.sensors):
         request.tick.sensors[sensor.name] = _reading(sensor, form.get(f"s{place}", ""))
     for place, need in enumerate(body.needs):
-        request.tick.needs[need.name] = _number(need.name, form.get(f"n{place}") or str(need.best))
+        request.tick.needs[need.name] = parse_number(need.name, form.get(f"n{place}") or str(need.best))
     return decode_explanation(explain(animat, request, {}), body.actions)
 
 

@@ -4,7 +4,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -187,7 +187,8 @@ class Cohort:
         """For a caller outside the event loop, which can wait for slow work."""
         answers = Answers.pending(len(columns.session_ids) // 8)
         while awaited := self.run(columns, answers)[1]:
-            wait(awaited)
+            for work in awaited:
+                work.result()
         return answers
 
     def _read_cues(self, columns: Columns, answers: Answers) -> list[Cue]:

@@ -1,11 +1,12 @@
 """A population that this server owns: its sessions and their ticks."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from animat.errors import READ_ONLY, Conflict, Forbidden, Invalid, NotFound, Refusal, check_name, some
+from animat.errors import READ_ONLY, Conflict, Damaged, Forbidden, Invalid, NotFound, Refusal, check_name, some
 from animat.learning.kernels import Array
 from animat.runtime.admission import ANSWER, TICK, USED_AT, Columns
 from animat.runtime.cohort import Answers
@@ -16,6 +17,8 @@ from animat.storage.shelf import Record
 
 MAX_SESSIONS = 10_000  # that learn, of one animat
 MAX_OPEN_SESSIONS = 200_000  # in memory, of one population
+
+log = logging.getLogger(__name__)
 
 
 class Population:
@@ -149,6 +152,12 @@ class Population:
                     Entry(columns, cohort.animat_ids, outcome[ANSWER].tobytes(), outcome[TICK].tobytes())
                 )
             if not awaited:
+                return answers
+            if all(work.done() and work.exception() for work in awaited):
+                log.error("a consolidation failed", exc_info=awaited[0].exception())
+                for row, (_, animat) in cohort.members.items():
+                    name = some([animat.record.name])
+                    answers.refuse(row, Damaged(f"animat {name} cannot learn from its rows; see the server's log"))
                 return answers
             for work in reversed(awaited):
                 if not work.done():

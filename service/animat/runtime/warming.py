@@ -8,6 +8,7 @@ import numpy as np
 
 from animat.learning.body import Body, Sensor
 from animat.learning.interface import Cue, Guided, Learner
+from animat.learning.registry import LEARNERS
 from animat.runtime.admission import Columns
 from animat.runtime.cohort import Cohort
 from animat.runtime.live import LiveAnimat
@@ -36,3 +37,8 @@ def warm_up(kind: type[Learner[Any]]) -> None:
             Columns(bytes(16), sequences, chance.bytes(2), b"", b"", rewards, b"", b"", b"", cues)
         )
     animat.snapshot()
+
+
+if __name__ == "__main__":
+    for learner in LEARNERS.values():
+        warm_up(learner)

@@ -27,6 +27,11 @@ _APPEND = """INSERT INTO animat_journal (population_id, position, payload)
     SELECT id, {0}, {0} FROM animat_population WHERE id = {0} AND epoch = {0} AND {1} = {0}"""
 _APPEND_SQLITE = _APPEND.format("?", revisions.CURRENT)
 _APPEND_POSTGRES = _APPEND.format("%b", revisions.CURRENT) + " FOR SHARE"
+# Postgres's idle timeout does not cover a server that was paused halfway through sending a statement.
+_END_STALLED_WRITERS = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE usename = current_user AND datname = current_database() AND state = 'active'
+    AND wait_event = 'ClientRead' AND state_change < now() - interval '5 s' AND pid IN
+    (SELECT pid FROM pg_locks WHERE relation = 'animat_population'::regclass AND mode = 'RowShareLock')"""
 
 
 def populations_with_journal(database: Database) -> list[str]:
@@ -42,6 +47,8 @@ class Store(Shelf):
         self._database, self._revision = database, revisions.known()[0]
         with database.tables.writing() as connection:
             revisions.require_latest(connection, str(database))
+            if not database.path:
+                connection.exec_driver_sql(_END_STALLED_WRITERS)
             raised = {"epoch": population.c.epoch + 1}
             insert: Any = (
                 (sqlite if database.path else postgresql).insert(population).values(name=name, epoch=1)

@@ -8,7 +8,7 @@ import numpy as np
 from animat.learning.body import Body
 from animat.learning.concepts import ALWAYS
 from animat.learning.forest.trees import Implications
-from animat.learning.kernels import Array, unpack_bits, words_for
+from animat.learning.kernels import Array, mask_of, unpack_bits, words_for
 
 NONE = -1
 
@@ -48,6 +48,10 @@ class Features:
                 if ago
             ]
         return features
+
+    @cached_property
+    def recalled_actions(self) -> Array:
+        return mask_of(np.array([feature.action != NONE for feature in self.each], bool))
 
     def places_of(self, fewer: "Features") -> Array:
         """Where the features of a body with fewer sensors or actions are among these."""

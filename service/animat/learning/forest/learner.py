@@ -108,7 +108,7 @@ class Forest(Learner[ForestSettings]):
         )
         if experience.rows < needed:
             experience = experience.with_room(min(2 * needed, max(needed, self._capacity * 5 // 4)))
-        masks = np.array([curiosity[0].mask, mask_of(model.roles.influenced)])
+        masks = np.array([curiosity[0].mask | self.features.recalled_actions, mask_of(model.roles.influenced)])
         self.brain = step.Brain(
             model.trees,
             model.concept,
@@ -144,7 +144,7 @@ class Forest(Learner[ForestSettings]):
         return None
 
     def attend(self) -> Future[Consolidated] | None:
-        """Starts the consolidation that is due, or lets it take effect. Returns it if it is late."""
+        """Starts the consolidation that is due, or lets it take effect. Returns it if it is late or has failed."""
         state = self.state
         if state["steps"] < state["due"]:
             return None
@@ -156,7 +156,7 @@ class Forest(Learner[ForestSettings]):
             state["next_discount"] = self.settings.discount
             self._start()
             return None
-        if not (running := self._start()).done():
+        if not (running := self._start()).done() or running.exception():
             return running
         self._running = None
         self._take_effect(running.result())

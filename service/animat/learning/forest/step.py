@@ -66,7 +66,7 @@ class Brain(NamedTuple):
     values: Values
     curiosity: tuple[Curiosity, Curiosity]
     experience: Experience
-    masks: Array  # int64[(usable, influenced), word]
+    masks: Array  # int64[(what tells situations apart on the trail, influenced), word]
     readings: int  # how many the body has
     state: Array  # one record of STATE
     settings: Array  # one record, with a field per setting
