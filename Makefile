@@ -2,16 +2,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-install lint proto check-proto bench-learning bench-peers bench-paper bench-explorer bench-speed
+.PHONY: demo test test-faults test-dashboard test-typescript test-install test-versions lint proto check-proto
+.PHONY: bench-learning bench-peers bench-paper bench-explorer bench-speed
 
 demo: .venv/has-test
 	$(BIN)/animat demo
 
 test: .venv/has-test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal --ignore tests/dashboard --ignore tests/test_typescript.py
+
+test-faults: .venv/has-test
+	FULL_FAULTS=1 $(BIN)/pytest -n auto --dist worksteal -rP tests/faults
+
+test-dashboard: .venv/has-test
+	$(BIN)/pytest tests/dashboard
+
+test-typescript: .venv/has-test
+	cd clients/typescript && npm ci && npx prettier --check src test example && ANIMAT="$(CURDIR)/$(BIN)/animat" npm test
+	$(BIN)/pytest tests/test_typescript.py
 
 test-install:
 	PYTHON=$(PYTHON) tests/install.sh
+
+test-versions: .venv/has-versions
+	tests/versions.sh
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

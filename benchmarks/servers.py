@@ -33,7 +33,9 @@ class ServerProcess:
         self.engine = sa.create_engine(parse_location(db), poolclass=sa.NullPool)
 
     def start(self) -> None:
-        self.process, _ = start_server(self.db, *self.options, "--listen", self.address, log=Path(self._log.name))
+        self.process, _ = start_server(
+            self.db, *self.options, "--listen", self.address, log=Path(self._log.name)
+        )
 
     def log(self) -> str:
         return Path(self._log.name).read_text()

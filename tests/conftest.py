@@ -12,7 +12,10 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def postgres():
-    require(postgres_binaries(), "Postgres is not installed: initdb is neither on PATH nor under /usr/lib/postgresql")
+    require(
+        postgres_binaries(),
+        "Postgres is not installed: initdb is neither on PATH nor under /usr/lib/postgresql",
+    )
     with postgres_cluster() as cluster:
         yield cluster
 

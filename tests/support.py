@@ -53,9 +53,13 @@ def born(server, name, learner):
 
 def live(animat, ticks, seed=0):
     with animat.session("life") as life:
-        if animat.learner in GUIDED:
-            return list(islice(Robot(Grid.named("training"), seed, senses=True).live(life), ticks))
-        return live_as_cat(life, ticks, seed=seed)
+        return live_on(animat, life, ticks, seed)
+
+
+def live_on(animat, session, ticks, seed=0):
+    if animat.learner in GUIDED:
+        return list(islice(Robot(Grid.named("training"), seed, senses=True).live(session), ticks))
+    return live_as_cat(session, ticks, seed=seed)
 
 
 class EmbeddedSession:

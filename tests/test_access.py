@@ -91,7 +91,9 @@ def test_an_open_address_is_refused_without_both_tokens_and_tls(tmp_path, option
 
 
 def test_a_tokens_file_reads_as_people_save_it_and_no_error_quotes_it(tmp_path):
-    (file := tmp_path / "tokens").write_text("\ufeff" + TOKENS.replace("\n", " \r\n\r\n").replace("read-", "Read-"))
+    (file := tmp_path / "tokens").write_text(
+        "\ufeff" + TOKENS.replace("\n", " \r\n\r\n").replace("read-", "Read-")
+    )
     assert Tokens(file).grant(f"Bearer {TENANT}") == Grant(True, frozenset({"own", "other"}))
     for line in "hunter2 read-only", f"hunter2{WRITER}", f"read-write hunter2{WRITER}":
         file.write_text(f"\n{line}\n")

@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 
-from animat.learning.registry import LEARNERS
 from animat_client import Category, Conflict, Flag, InvalidInput, Need, NotFound, Number
 from tests.support import SMALL, VALUE_LEARNERS, cat_body, live_as_cat, stored, values_of
 

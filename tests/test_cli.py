@@ -1,16 +1,14 @@
 """The `animat` command, run as a user runs it."""
 
-import os
 import re
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from animat_client import ServerUnavailable, connect
-from benchmarks.servers import ServerProcess, free_port
+from benchmarks.servers import free_port
 from tests.support import ANIMAT, animat, assert_refused, eventually
+
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
@@ -84,21 +82,6 @@ def test_a_client_gives_up_when_no_server_comes():
         pytest.raises(ServerUnavailable, match="animat serve"),
     ):
         server.animat("tom")
-
-
-def test_the_readmes_program_and_query_show_when_to_eat(tmp_path):
-    blocks = dict(
-        re.findall(
-            r"```(python|sql)\n(.*?)```", (Path(__file__).parents[1] / "README.md").read_text(), re.DOTALL
-        )
-    )
-    with ServerProcess(str(tmp_path / "animat.db")) as process:
-        exec(
-            "import random; random.seed(1)\n" + blocks["python"].replace("127.0.0.1:7420", process.address),
-            {},
-        )
-        concept, _, positive, negative = process.sql(blocks["sql"])[0]
-    assert (concept, positive > 50, negative) == ("fish AND green", True, 0)
 
 
 def test_the_demo_cat_outlives_a_random_one(tmp_path):

@@ -32,7 +32,11 @@ def test_a_map_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("###\n#.\n", "line 2: expected 3 cells"), ("###\n#x#\n", "line 2, column 2"), ("##\n", "one free cell")],
+    [
+        ("###\n#.\n", "line 2: expected 3 cells"),
+        ("###\n#x#\n", "line 2, column 2"),
+        ("##\n", "one free cell"),
+    ],
 )
 def test_a_bad_map_is_refused_with_its_place(text, message):
     with pytest.raises(InvalidInput, match=message):
@@ -76,7 +80,8 @@ def test_places_learned_on_one_map_are_known_on_another(moves):
 
 def test_fast_mode_needs_fewer_moves_than_selection():
     fast, selection = (
-        train(explorer(11, recognition=mode), Robot(training_map(), 11), 800) for mode in ("fast", "selection")
+        train(explorer(11, recognition=mode), Robot(training_map(), 11), 800)
+        for mode in ("fast", "selection")
     )
     assert min(fast.accuracy(300), selection.accuracy(300)) > 0.95
     assert fast.mean("moves") < selection.mean("moves") / 3
@@ -123,7 +128,7 @@ def test_a_bad_cue_is_named_and_changes_nothing(server):
         life.step()
     assert robot.tick == age
     with pytest.raises(InvalidInput, match="move 'on': expected a move that undoes it"):
-        server.animat("one way", learner="explorer", moves={"on": (1, 0)})
+        server.animat("one way", learner="explorer", moves={"on": (1, 0), "up": (0, 1)})
 
 
 def test_a_kill_in_the_middle_of_a_probe_changes_nothing(own_server):

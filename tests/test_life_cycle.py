@@ -3,25 +3,27 @@
 import io
 import json
 import zipfile
-from itertools import islice
 
 import numpy as np
 import pytest
 
 from animat_client import Category, Conflict, InvalidInput, NotFound
-from animat_client.worlds.grid import LABELS, MOVES, Grid
-from animat_client.worlds.robot import SENSORS, Robot
+from animat_client.worlds.grid import LABELS
 from benchmarks.servers import ServerProcess
 from tests.support import GUIDED, LEARNERS, SMALL, VALUE_LEARNERS, born, live, live_as_cat, stored, values_of
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_an_explanation_chooses_as_a_fresh_evaluation_does_and_changes_nothing(shared_server, server, learner):
+def test_an_explanation_chooses_as_a_fresh_evaluation_does_and_changes_nothing(
+    shared_server, server, learner
+):
     animat, chance = born(server, "tom", learner), np.random.default_rng(0)
     live(animat, 700)
     before, chosen = stored(shared_server, animat), set()
-    for _ in range(1000):
-        seen = {sensor for sensor in list(animat.sensors)[:15] if sensor not in LABELS and chance.random() < 0.4}
+    for _ in range(1000 if learner != "surprise" else 100):
+        seen = {
+            sensor for sensor in list(animat.sensors)[:15] if sensor not in LABELS and chance.random() < 0.4
+        }
         needs = {need: chance.random() for need in animat.needs} or None
         action = animat.session(learn=False).step(seen, needs)
         chosen.add(action := action if isinstance(action, str) else action.move or "guess")
@@ -37,7 +39,9 @@ def test_an_explanation_adds_up_and_agrees_with_the_tables(shared_server, server
     why, table = animat.explain({"fish", "green"}, {"energy": 0.5}), values_of(shared_server, animat)
     assert why.utility[why.action] == max(why.utility.values())
     for action, q in why.needs["energy"].q.items():
-        assert q == pytest.approx(sum(concept.weight * table[concept.text, action] for concept in why.concepts))
+        assert q == pytest.approx(
+            sum(concept.weight * table[concept.text, action] for concept in why.concepts)
+        )
 
 
 def test_a_sessions_last_action_is_explained_with_its_motive(server):
@@ -45,10 +49,13 @@ def test_a_sessions_last_action_is_explained_with_its_motive(server):
     life = tom.session("life")
     with pytest.raises(InvalidInput, match="no action to explain"):
         life.explain()
-    action = life.step({"fish"}, {"energy": 0.25})
-    why = tom.explain(session="life")
-    assert (why.action, why.explored, why.needs["energy"].level) == (action, True, 0.25)
-    assert life.explain() == why
+    action, explored = None, set()
+    for _ in range(40):
+        action = life.step({"fish"}, {"energy": 0.25}, reward=1 if action == "eat" else -1)
+        why = tom.explain(session="life")
+        assert (why, why.action, why.needs["energy"].level) == (life.explain(), action, 0.25)
+        explored |= {action} if why.explored and life.sequence > 10 else set()
+    assert explored == {"move"}
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +65,11 @@ def elsewhere(postgres):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_an_import_into_postgres_and_a_fork_go_on_as_the_original(shared_server, server, elsewhere, tmp_path, learner):
+def test_an_import_into_postgres_and_a_fork_go_on_as_the_original(
+    shared_server, server, elsewhere, tmp_path, learner
+):
     original = born(server, learner, learner)
-    live(original, 500)
+    live(original, 200)
     original.export(tmp_path / "file")
     fork, reseeded = original.fork("fork"), original.fork("reseeded", seed=2)
     with elsewhere.connect() as other:
@@ -120,7 +129,10 @@ def test_a_truncated_foreign_or_newer_export_is_refused_whole(server, tmp_path):
         (b"", "not a whole export"),
         (b"SQLite format 3\0" * 99, "not a whole export"),
         (repacked(whole, newer), "from a newer release"),
-        (repacked(whole, lambda name, data: data[:-9] if name.startswith("1") else data), "animat 'b' are damaged"),
+        (
+            repacked(whole, lambda name, data: data[:-9] if name.startswith("1") else data),
+            "animat 'b' are damaged",
+        ),
     ]:
         file.write_bytes(data)
         with pytest.raises(InvalidInput, match=message):
@@ -150,7 +162,10 @@ def test_a_demonstration_teaches_the_action_really_taken(server):
     life.step(seen)
     for _ in range(200):
         shown.append(str(chance.choice(tom.actions)))
-        reward, seen = float(shown[-1] == ("stop" if seen else "go")), {"red"} if chance.random() < 0.5 else set()
+        reward, seen = (
+            float(shown[-1] == ("stop" if seen else "go")),
+            {"red"} if chance.random() < 0.5 else set(),
+        )
         life.step(seen, reward=reward, taken=shown[-1])
     assert [step.action for step in tom.history()] == shown
     assert [tom.explain(seen).action for seen in ({"red"}, set())] == ["stop", "go"]

@@ -14,7 +14,9 @@ def revive(value):
     return getattr(animat_client, value["make"])(*value["args"]) if "make" in value else value
 
 
-SCENARIOS = json.loads((Path(__file__).parents[1] / "proto" / "scenarios.json").read_bytes(), object_hook=revive)
+SCENARIOS = json.loads(
+    (Path(__file__).parents[1] / "proto" / "scenarios.json").read_bytes(), object_hook=revive
+)
 
 
 def assert_has(actual, expected):

@@ -29,7 +29,9 @@ def test_actions_do_not_depend_on_batching(shared_server, server, learner):
     for _ in range(250):
         actions = batch.step(cats.sensors, reward=cats.rewards, truncated=cats.truncated)
         for row, life in enumerate(sessions):
-            name = (life.step if cats.truncated is None else life.end)(cats.sensors[row], reward=cats.rewards[row])
+            name = (life.step if cats.truncated is None else life.end)(
+                cats.sensors[row], reward=cats.rewards[row]
+            )
             assert name == (together[row].actions[actions[row]] if actions[row] >= 0 else None)
         cats.act(actions)
     assert stored(shared_server, together[2]) == stored(shared_server, alone[2])
@@ -91,7 +93,11 @@ def test_a_small_animat_goes_on_while_a_large_one_is_exported_and_imported(serve
     assert ticks > 5, "had the export held the server up, only the ticks around it would have been answered"
     assert (tmp_path / "large").stat().st_size > 8_000_000
     server.import_animats(tmp_path / "large", "copy")
-    assert [tuple(summary)[::2] for summary in server.animats()] == [("large", 2400), ("small", ticks), ("copy", 2400)]
+    assert [tuple(summary)[::2] for summary in server.animats()] == [
+        ("large", 2400),
+        ("small", ticks),
+        ("copy", 2400),
+    ]
 
 
 def test_animats_leave_memory_past_the_budget_and_come_back_whole(tmp_path):
@@ -104,7 +110,9 @@ def test_animats_leave_memory_past_the_budget_and_come_back_whole(tmp_path):
 
 
 def test_a_client_that_does_not_read_is_held_back(shared_server):
-    unknown = pb.StreamStepsRequest(packed=[{"session_ids": np.arange(1, 4097).tobytes(), "sensors": bytes(1 << 20)}])
+    unknown = pb.StreamStepsRequest(
+        packed=[{"session_ids": np.arange(1, 4097).tobytes(), "sensors": bytes(1 << 20)}]
+    )
     sent = 0
 
     def requests():
@@ -126,9 +134,16 @@ def test_the_benchmarks_cats_live_in_the_real_world():
     def by_action(outcomes):
         return {(action, *seen[:2]): round(reward, 9) for seen, action, reward in outcomes}
 
-    chance, cats, world = np.random.default_rng(0), Cats(2000, noise=0), gymnasium.make("animat/Cat-v0", noise=0, mortal=False)
+    chance, cats, world = (
+        np.random.default_rng(0),
+        Cats(2000, noise=0),
+        gymnasium.make("animat/Cat-v0", noise=0, mortal=False),
+    )
     seen, actions = cats.sensors.astype(int).tolist(), chance.integers(len(cat.MOVES) + 1, size=2000)
     cats.act(actions)
-    real = [(world.reset(seed=seed)[0].tolist(), action, world.step(action)[1]) for seed, action in enumerate(actions)]
+    real = [
+        (world.reset(seed=seed)[0].tolist(), action, world.step(action)[1])
+        for seed, action in enumerate(actions)
+    ]
     assert by_action(zip(seen, actions, cats.rewards, strict=True)) == by_action(real)
     assert np.mean(seen, axis=0) == pytest.approx(np.mean([each for each, _, _ in real], axis=0), abs=0.05)

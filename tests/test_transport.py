@@ -31,7 +31,9 @@ def test_200_animats_share_a_few_postgres_connections(postgres):
         process.db = process.db.replace("animat@", "thrifty@")
         process.restart()
         with process.connect(retry_for=0) as server, ThreadPoolExecutor(40) as pool:
-            actions = pool.map(lambda n: server.animat(f"cat {n}", **SMALL).session().step({"fish"}), range(200))
+            actions = pool.map(
+                lambda n: server.animat(f"cat {n}", **SMALL).session().step({"fish"}), range(200)
+            )
             assert set(actions) == {"move", "eat"}
         assert process.sql("SELECT count(*) FROM animats") == [(200,)]
 
@@ -73,7 +75,9 @@ print(life.step({"fish"}, reward=0), life.sequence)
 def test_a_forked_child_fails_at_once_and_its_parent_goes_on(shared_server, server, population):
     server.animat("tom", **SMALL)
     command = [sys.executable, "-c", FORKING, shared_server.address, population]
-    child, parent = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout.splitlines()
+    child, parent = subprocess.run(
+        command, capture_output=True, text=True, timeout=60, check=True
+    ).stdout.splitlines()
     assert "after a fork" in child
     assert parent in ("move 2", "eat 2")
 

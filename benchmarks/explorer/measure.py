@@ -1,5 +1,9 @@
-"""`make bench-explorer`: the experiment of Hosseini, Nili Ahmadabadi and Araabi (2009), and harder ones."""
+"""`make bench-explorer`: the experiment of Hosseini, Nili Ahmadabadi and Araabi (2009), and harder ones.
 
+Usage: python -m benchmarks.explorer.measure [conditions] [troubles] [rewiring] [food].
+"""
+
+import sys
 from itertools import product
 from statistics import fmean
 
@@ -105,7 +109,7 @@ def plot(means: dict) -> None:
     figure.savefig(PAGE.with_name("explorer.png"), dpi=100)
 
 
-def main() -> None:
+def conditions() -> None:
     means, each = _means(in_condition, CONDITIONS)
     formats = {
         "probes": ".2f",
@@ -122,6 +126,8 @@ def main() -> None:
     report("explorer", ["Condition", *map(str.capitalize, formats)], rows, each)
     plot(means)
 
+
+def troubles() -> None:
     means, each = _means(in_trouble, TROUBLES)
     rows = [
         [
@@ -138,6 +144,8 @@ def main() -> None:
         "explorer-troubles", ["Trouble", "Accuracy", "Moves", "Situations", "Features", "Routes"], rows, each
     )
 
+
+def rewiring() -> None:
     runs = in_parallel(rewired, product(SEEDS))
     header = [
         "Links before",
@@ -147,6 +155,8 @@ def main() -> None:
     ]
     report("explorer-rewired", header, [[f"{fmean(run[key] for run in runs):.1f}" for key in runs[0]]], runs)
 
+
+def food() -> None:
     kinds = {
         "forager": "Forager, links on",
         "blind": "Forest with no sensors",
@@ -161,4 +171,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for part in conditions, troubles, rewiring, food:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

@@ -15,7 +15,9 @@ CONFIGURATION = Path(__file__).parents[2] / "deploy" / "haproxy.cfg"
 
 
 def test_clients_see_only_a_pause_when_servers_die_hang_and_join(postgres):
-    haproxy = require(shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin"), "HAProxy is not installed")
+    haproxy = require(
+        shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin"), "HAProxy is not installed"
+    )
     db, front = postgres.new_database(), f"127.0.0.1:{free_port()}"
     with ExitStack() as stack:
         *three, fourth = servers = [stack.enter_context(Monitored(db)) for _ in range(4)]
@@ -24,7 +26,9 @@ def test_clients_see_only_a_pause_when_servers_die_hang_and_join(postgres):
             f"ANIMAT_SERVER_{number}": f"{server.address} port {server.monitor.rpartition(':')[2]}"
             for number, server in enumerate(servers, 1)
         }
-        proxy = subprocess.Popen([haproxy, "-f", CONFIGURATION], env=os.environ | addresses | {"ANIMAT_PROXY_BIND": front})
+        proxy = subprocess.Popen(
+            [haproxy, "-f", CONFIGURATION], env=os.environ | addresses | {"ANIMAT_PROXY_BIND": front}
+        )
         stack.callback(proxy.kill)
 
         def busiest():
@@ -39,11 +43,13 @@ def test_clients_see_only_a_pause_when_servers_die_hang_and_join(postgres):
                 (paused := busiest()).process.send_signal(signal.SIGSTOP)
                 crowd.wait_for_progress()
                 paused.process.send_signal(signal.SIGCONT)
-                eventually(lambda: paused.metric("animat_live_animats") == 0)  # noqa: B023
+                eventually(lambda: paused.metric("animat_live_animats") == 0)
                 crowd.wait_for_progress()
 
             fourth.start()
             # A stream stays where it is. The next new request takes its population to the newcomer.
-            eventually(lambda: all(c.animat.tick for c in crowd.clients) and fourth.metric("animat_ticks_total") > 20)
+            eventually(
+                lambda: all(c.animat.tick for c in crowd.clients) and fourth.metric("animat_ticks_total") > 20
+            )
         print(f"The longest pause was {crowd.longest_pause():.1f} s")
         assert not FULL or crowd.longest_pause() < 10

@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import suppress
 
+import psycopg
 import pytest
 
 from animat_client import ServerUnavailable
@@ -79,22 +80,26 @@ class Relay:
 
 
 def test_a_commit_whose_outcome_is_unknown_counts_once(postgres):
+    def epoch():
+        return process.sql("SELECT epoch FROM animat_population")
+
     relay, db = Relay(postgres.port), postgres.new_database()
     with (
         ServerProcess(db.replace(f":{postgres.port}/", f":{relay.port}/")) as process,
         Crowd(process.address, 4) as crowd,
     ):
         for of_journal_or_checkpoint in [b"INSERT 0 1", b"COMMIT"] * (10 if FULL else 1):
-            relay.lose_next = of_journal_or_checkpoint
-            eventually(lambda: relay.lose_next is None)
-            crowd.wait_for_progress(10)
-        assert process.sql("SELECT epoch FROM animat_population")[0][0] >= 3
+            claims = epoch()
+            while epoch() == claims:  # the answer that is lost may be a reader's
+                relay.lose_next = of_journal_or_checkpoint
+                eventually(lambda: relay.lose_next is None)
+                crowd.wait_for_progress(10)
 
 
 def test_a_writer_that_stalls_inside_a_statement_does_not_block_a_claim(postgres):
     with ServerProcess(postgres.new_database()) as process, process.connect() as server:
         tom = server.animat("tom", **SMALL, learner="merge")
-        stalled = process.engine.raw_connection().driver_connection.pgconn
+        stalled = psycopg.pq.PGconn.connect(process.db.encode())
         stalled.enter_pipeline_mode()
         stalled.send_query_params(b"SELECT 1 FROM animat_population FOR SHARE", None)
         stalled.send_flush_request()
@@ -106,7 +111,10 @@ def test_a_writer_that_stalls_inside_a_statement_does_not_block_a_claim(postgres
 
 def test_a_server_whose_database_is_migrated_stops_and_writes_nothing(own_server):
     def contents():
-        return [own_server.sql(f"SELECT * FROM {table}") for table in ("animat", "animat_journal", "animat_population")]
+        return [
+            own_server.sql(f"SELECT * FROM {table}")
+            for table in ("animat", "animat_journal", "animat_population")
+        ]
 
     with own_server.connect(retry_for=1) as server:
         life = server.animat("tom", **SMALL, learner="merge").session()

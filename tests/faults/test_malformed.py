@@ -19,7 +19,21 @@ from tests.faults.crowd import FULL
 from tests.support import GUIDED, LEARNERS, born, live, stored
 
 REQUESTS, IMPORTS = (97_000, 3000) if FULL else (3000, 120)
-WORDS = ["", "fish", "energy", "eat", "up", "door", "guess", "forest", "merge", "explorer", "forager", "\0", "猫" * 300]
+WORDS = [
+    "",
+    "fish",
+    "energy",
+    "eat",
+    "up",
+    "door",
+    "guess",
+    "forest",
+    "merge",
+    "explorer",
+    "forager",
+    "\0",
+    "猫" * 300,
+]
 WORDS += ["discount", "memory", "capacity", "moves", "radius", "places", "exploration", "life", "0", "-1"]
 WHOLE = [0, 1, 2, 3, -1, -2, 63, 64, 255, 4097, 2**31 - 1, -(2**31)]
 REAL = [0.0, 0.5, 1.0, 2.0, -1.0, 1e-320, 1e30, -1e308, float("nan"), float("inf")]
@@ -41,11 +55,15 @@ def scramble(message, chance, depth=0):
 
     def value(field, old=b""):
         if field.type == Field.TYPE_BYTES:
-            spoilt = bytearray(old if chance.random() < 0.7 and old else chance.randbytes(chance.choice([1, 4, 8, 9])))
+            spoilt = bytearray(
+                old if chance.random() < 0.7 and old else chance.randbytes(chance.choice([1, 4, 8, 9]))
+            )
             spoilt[chance.randrange(len(spoilt))] = chance.choice([0, 1, 127, 128, 255])
             return bytes(spoilt)
         pools = {Field.TYPE_STRING: WORDS, Field.TYPE_DOUBLE: REAL, Field.TYPE_BOOL: [True, False]}
-        return chance.choice((pools | {Field.TYPE_INT64: [*WHOLE, 2**63 - 1], Field.TYPE_ENUM: [0]}).get(field.type, WHOLE))
+        return chance.choice(
+            (pools | {Field.TYPE_INT64: [*WHOLE, 2**63 - 1], Field.TYPE_ENUM: [0]}).get(field.type, WHOLE)
+        )
 
     for field in chance.choices(message.DESCRIPTOR.fields, k=chance.randint(1, 2)) if depth < 6 else ():
         own, kind = getattr(message, field.name), field.message_type
@@ -100,7 +118,9 @@ def test_malformed_requests(checked_server, population, learner):
     ):
 
         def call(method, request):
-            return getattr(AnimatServiceStub(channel), method)(request, metadata=[("animat-population", population)])
+            return getattr(AnimatServiceStub(channel), method)(
+                request, metadata=[("animat-population", population)]
+            )
 
         live(animat := born(server, "tom", learner), 300)
         twin = animat.fork("twin")
@@ -121,6 +141,8 @@ def test_malformed_requests(checked_server, population, learner):
                 continue
             if method == "OpenSession" and response.session_id == session.session_id:
                 session.CopyFrom(response)
+            elif method == "OpenSession":
+                call("CloseSession", pb.CloseSessionRequest(session_id=response.session_id))
             elif method == "Step":
                 replies = [(r.HasField("error"), r.state) for r in response.replies]
                 replies += [(bool(r.errors) or not r.actions, r.states) for r in response.packed]
@@ -136,7 +158,8 @@ def test_malformed_requests(checked_server, population, learner):
                             )
                         call("Step", pb.StepRequest.FromString(request.SerializeToString().replace(*ids)))
         assert outcomes["taken"] > 10
-        assert stored(checked_server, animat) == stored(checked_server, twin)
+        sessions = {"session": []}  # requests may have opened named ones
+        assert stored(checked_server, animat) | sessions == stored(checked_server, twin) | sessions
 
 
 def spoil(whole, chance):
@@ -156,7 +179,9 @@ def spoil(whole, chance):
             place = chance.randrange(len(old_value))
             column[row] = old_value[:place] + chance.randbytes(8) + old_value[place + 8 :]
         else:
-            column[row] = chance.choice({str: WORDS, float: REAL, bool: [True, False]}.get(type(old_value), [*WHOLE, 2**62]))
+            column[row] = chance.choice(
+                {str: WORDS, float: REAL, bool: [True, False]}.get(type(old_value), [*WHOLE, 2**62])
+            )
         new.writestr("0.msgpack", msgspec.msgpack.encode(tables))
         new.writestr("animat.json", old.read("animat.json"))
     return file.getvalue()

@@ -6,7 +6,13 @@ from dataclasses import dataclass, field, replace
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from animat_client import Conflict, InvalidInput, NotFound
 from benchmarks.servers import ServerProcess
@@ -70,7 +76,11 @@ class Machine(RuleBasedStateMachine):
         self.lives.append(Life(session, pet, name, learns, session.last_action))
 
     @precondition(lambda self: self.lives)
-    @rule(which=PICK, rewards=st.lists(st.sampled_from([-1.0, 0.0, 1.0, float("nan")]), min_size=1), ends=st.booleans())
+    @rule(
+        which=PICK,
+        rewards=st.lists(st.sampled_from([-1.0, 0.0, 1.0, float("nan")]), min_size=1),
+        ends=st.booleans(),
+    )
     def tick(self, which, rewards, ends):
         life = self.lives[-1 - which % len(self.lives)]
         for place, reward in enumerate(rewards[:6]):

@@ -2,7 +2,7 @@
 
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { Readable } from "node:stream";
+import { Readable, type Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as grpc from "@grpc/grpc-js";
 
@@ -150,7 +150,7 @@ export class Transport {
     return this.#persist(
       () =>
         new Promise((resolve, reject) =>
-          Readable.from(pieces).pipe(
+          Readable.from(pieces).pipe<Writable>(
             this.#client.makeClientStreamRequest(path, asIs, responseDeserialize, ...this.#options(), (error, response) =>
               error ? reject(error) : resolve(response!.names),
             ),

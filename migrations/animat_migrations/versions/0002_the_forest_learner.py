@@ -40,9 +40,22 @@ def upgrade() -> None:
         sa.Column("unrest", sa.Double(), nullable=False),
         sa.Column("pace", sa.Double(), nullable=False),
         sa.Column("surprise", sa.Double(), nullable=False),
-        sa.Column("repeatability", sa.Double(), nullable=False),
+        sa.Column("first_news", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["animat_id"], ["animat.id"], name=op.f("fk_animat_forest_state_animat_id")),
         sa.PrimaryKeyConstraint("animat_id", name=op.f("pk_animat_forest_state")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "animat_forest_repeat",
+        sa.Column("animat_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("action_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("news", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["animat_id", "action_id"],
+            ["animat_action.animat_id", "animat_action.id"],
+            name="fk_animat_forest_repeat_action_id",
+        ),
+        sa.PrimaryKeyConstraint("animat_id", "action_id", name=op.f("pk_animat_forest_repeat")),
         sqlite_with_rowid=False,
     )
     op.create_table(

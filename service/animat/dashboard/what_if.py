@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from animat.api.explanations import explain
-from animat.errors import Invalid, NotFound, parse_number, some
+from animat.errors import NotFound, parse_number, some
 from animat.learning.body import Sensor
 from animat.runtime.admission import HAS_LEVELS, USED_AT
 from animat.runtime.live import LiveAnimat

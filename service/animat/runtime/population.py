@@ -6,7 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from animat.errors import READ_ONLY, Conflict, Damaged, Forbidden, Invalid, NotFound, Refusal, check_name, some
+from animat.errors import (
+    READ_ONLY,
+    Conflict,
+    Damaged,
+    Forbidden,
+    Invalid,
+    NotFound,
+    Refusal,
+    check_name,
+    some,
+)
 from animat.learning.kernels import Array
 from animat.runtime.admission import ANSWER, TICK, USED_AT, Columns
 from animat.runtime.cohort import Answers
@@ -157,7 +167,9 @@ class Population:
                 log.error("a consolidation failed", exc_info=awaited[0].exception())
                 for row, (_, animat) in cohort.members.items():
                     name = some([animat.record.name])
-                    answers.refuse(row, Damaged(f"animat {name} cannot learn from its rows; see the server's log"))
+                    answers.refuse(
+                        row, Damaged(f"animat {name} cannot learn from its rows; see the server's log")
+                    )
                 return answers
             for work in reversed(awaited):
                 if not work.done():

@@ -73,6 +73,8 @@ class Robot:
         """Returns what the explorer's next step is to be told."""
         if action.move is None:
             return {"label": self.teach()}
+        if action.kind == "act":
+            return {"reward": MOVE_REWARD}  # a forager's other actions do nothing here
         feasible = self.move(action.move)
         if action.kind != "travel":
             return {"feasible": feasible}

@@ -13,9 +13,9 @@ from animat_client import ExplorerSession
 from animat_client.worlds.grid import MOVES, Cell, Grid
 from animat_client.worlds.robot import Robot
 
-GUESSES = 3000
+GUESSES = 2000
 START = 3, 4
-ROUTE = [("right", "bend"), ("down", "cross"), ("right", "cross"), ("down", "pillar")]
+ROUTE = [("right", "bend"), ("down", "cross"), ("right", "pillar")]
 MARKS = {
     "alcove": "a",
     "dead_end": "e",

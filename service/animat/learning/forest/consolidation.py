@@ -49,7 +49,8 @@ def consolidate(experience: Experience, previous: Model, terms: Terms) -> Consol
         view = look(roles.usable)
 
     # Planning ends once its changes, kept up over the whole horizon, could not reverse a usual choice.
-    tolerance = min(0.1, 1 - terms.discount) * previous.scales.gap
+    # Far-sighted values are held to more, since their errors also build up from one consolidation to the next.
+    tolerance = min(0.1, 10 * (1 - terms.discount) ** 2) * previous.scales.gap
     trees, noises, q = grow_forest(experience, view, roles.importance, tolerance, terms.seed)
     concept, values, importance, scales = fit(
         experience, view, trees, noises, q, terms.features.implied, tolerance

@@ -77,9 +77,10 @@ def spread_promise(
         for action, doubt in enumerate(untried):
             place = situation, 0, action
             promise[place], hopeful[place] = doubt, q[place] + bonuses[place] + doubt
-    plain = cell_targets(situations, nothing, q, discount)
+    unbounded = np.full(1, np.inf)
+    plain = cell_targets(situations, nothing, q, discount, unbounded)
     for _ in range(SWEEPS if len(situations.arrival_situation) else 1):
-        sums = cell_targets(situations, nothing, hopeful, discount)
+        sums = cell_targets(situations, nothing, hopeful, discount, unbounded)
         for cell, situation in enumerate(situations.cell_situation):
             place = situation, 0, int(situations.cell_action[cell])
             promise[place] = doubts[cell] + (sums[cell, 0] - plain[cell, 0]) / situations.cell_rows[cell]

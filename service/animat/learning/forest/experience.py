@@ -121,3 +121,17 @@ def fill_in_capped(experience: Experience, groups: Array, count: int) -> Array:
                 usual = gains[group] / seen[group] if seen[group] else largest_capped[group]
                 rewards[row, need] = max(rewards[row, need], usual)
     return rewards
+
+
+@kernel
+def ceilings_of(capped: Array) -> Array:
+    """The most that a situation is worth to each need. One that has been full cannot gain more than its range.
+
+    Without this, the gains that `fill_in_capped` makes up would add up for ever beside a source.
+    """
+    ceilings = np.full(capped.shape[1], np.inf)
+    for row in range(len(capped)):
+        for need in range(len(ceilings)):
+            if capped[row, need]:
+                ceilings[need] = 1.0
+    return ceilings

@@ -34,6 +34,7 @@ def fit(
     sparseness = len(situations.cell_rows) / len(situations.row_cell)
     manner = planning.Manner(
         view.discount,
+        view.ceilings,
         trace=(1 - view.sureness) ** 0.5 * sparseness**0.4,
         most_shrinkage=MOST_SHRINKAGE * min(1.0, 2 * sparseness),
         tolerance=tolerance,
@@ -100,5 +101,5 @@ def scales_of(experience: Experience, view: View, q: Array) -> Scales:
         momentum=0.01 if spread or experience.terminal.any() else 0.5,
         gap=gap,
         error=error / len(targets),
-        unrest=regret / max(0.01, 1 - view.discount) / gap + 10 * novelty * view.sureness**2 if gap else 1.0,
+        unrest=regret / max(0.01, 1 - view.discount) / gap + 100 * novelty * view.sureness**4 if gap else 1.0,
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from animat.learning.forest import growth, planning
 from animat.learning.forest.experience import Experience
-from animat.learning.forest.groups import group_sums, pick, variance
+from animat.learning.forest.groups import column_of, group_sums, pick, variance
 from animat.learning.forest.growth import Cells, Grown
 from animat.learning.forest.model import View, targets_of
 from animat.learning.forest.situations import Situations, cell_sums
@@ -23,19 +23,33 @@ LEVEL_REMOVED = 0.8  # of a situation's value, from the targets that trees are g
 def grow_forest(
     experience: Experience, view: View, importance: Array, tolerance: float, seed: int
 ) -> tuple[Trees, Array, Array]:
-    """The trees, best first; each node's noise; and the Q-values by situation that they were grown on."""
+    """The trees, best first; each node's noise, by need; and the Q-values by situation that they were grown on."""
     situations, doubt = view.situations, 2 * (1 - view.sureness)
     q = planning.deepen(
-        situations, cell_sums(situations, view.rewards), view.q, doubt, view.discount, tolerance
+        situations,
+        cell_sums(situations, view.rewards),
+        view.q,
+        doubt,
+        view.discount,
+        view.ceilings,
+        tolerance,
     )
     candidates = varying(situations.features, len(importance))
-    cells, random = cells_of(experience, view, targets_of(view, q), candidates), np.full(1, seed)
+    # Each need is measured by its own spread, or the one with the largest values would get all the splits.
+    targets, sizes = targets_of(view, q), np.empty(q.shape[1])
+    for need in range(len(sizes)):
+        sizes[need] = max(variance(column_of(targets, need)) ** 0.5, 1e-6 * abs(targets[0, need]), 1e-100)
+    cells, random = cells_of(experience, view, targets, sizes, candidates), np.full(1, seed)
     grown = []
     for tree in range(TREES):
         foresight = FORESIGHT[tree % len(FORESIGHT)] * pick(importance, candidates)
         grown.append(growth.grow(cells, q.shape[2], foresight, JITTER if tree else 0.0, random))
     trees, noises = join_best(grown, 1 if is_familiar(situations) else TREES, candidates)
-    return trees, noises, q
+    by_need = np.empty((len(noises), len(sizes)))
+    for node, noise in enumerate(noises):
+        for need, size in enumerate(sizes):
+            by_need[node, need] = noise * size**2 / len(sizes)
+    return trees, by_need, q
 
 
 @inner
@@ -52,14 +66,14 @@ def varying(features: Array, count: int) -> Array:
 
 
 @inner
-def cells_of(experience: Experience, view: View, targets: Array, candidates: Array) -> Cells:
+def cells_of(experience: Experience, view: View, targets: Array, sizes: Array, candidates: Array) -> Cells:
     situations, (rows, needs) = view.situations, targets.shape
-    # Where episodes end is worth telling apart even if the values there are no different.
-    outcomes, size, endings = np.empty((rows, needs + 1)), variance(targets) ** 0.5, 0
+    outcomes, endings = np.empty((rows, needs + 1)), 0
     for row in range(rows):
         for need in range(needs):
-            outcomes[row, need] = targets[row, need]
-        outcomes[row, needs] = experience.terminal[row] * size
+            outcomes[row, need] = targets[row, need] / sizes[need]
+        # Where episodes end is worth telling apart even if the values there are no different.
+        outcomes[row, needs] = experience.terminal[row]
         endings += experience.terminal[row]
     sums, spread = cell_sums(situations, outcomes), np.zeros(len(situations.cell_rows))
     for row, cell in enumerate(situations.row_cell):
@@ -72,7 +86,7 @@ def cells_of(experience: Experience, view: View, targets: Array, candidates: Arr
     features = np.zeros((len(sums), len(candidates) // 64 + 1), np.int64)
     for cell, situation in enumerate(situations.cell_situation):
         for need in range(needs):
-            sums[cell, need] -= removed * levels[cell, need]
+            sums[cell, need] -= removed * levels[cell, need] / sizes[need]
         for candidate, feature in enumerate(candidates):
             if has_bit(situations.features[situation], feature):
                 set_bit(features[cell], candidate)

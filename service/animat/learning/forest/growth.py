@@ -23,7 +23,7 @@ class Cells(NamedTuple):
     features: Array  # int64[cell, word]: a bit set over the candidates, which are numbered from 0
     action: Array  # int16[cell]
     rows: Array  # float64[cell]
-    sums: Array  # float64[cell, need] of targets
+    sums: Array  # float64[cell, need] of targets, with endings as a last need
     spread: Array  # float64[cell]: the targets' squared error around the cell's own mean, over all needs
 
 
@@ -136,7 +136,8 @@ def grow(cells: Cells, actions: int, foresight: Array, jitter: float, random: Ar
         if node == 0:
             negligible = 1e-7 * variance + 1e-13 * finest
         noises[node] = ((rows - tried) * noise + noises[node]) / (rows - tried + (node > 0) + 1e-9)
-        least_price = noise * (1 + PRICE_PER_ROW * rows) + negligible
+        # With several needs the noise is all of theirs, an effect is on one, and others' actions hide it.
+        least_price = noise * (1 + PRICE_PER_ROW / max(1, needs - 1) ** 2 * rows) + negligible
         if len(own) == tried or misfit[node] <= 2 * least_price or nodes + 2 > most:
             continue
 

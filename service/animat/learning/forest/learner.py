@@ -20,10 +20,10 @@ from animat.learning.concepts import CONCEPT_SCHEMA, VALUE, Values
 from animat.learning.forest import consolidation, inheritance, inspection, rows, step
 from animat.learning.forest.consolidation import Consolidated, Terms
 from animat.learning.forest.curiosity import Curiosity, note_tries
-from animat.learning.forest.experience import Experience
+from animat.learning.forest.experience import Experience, ceilings_of
 from animat.learning.forest.features import features_of
 from animat.learning.forest.model import Model, Roles, Scales
-from animat.learning.forest.rows import EXPERIENCE, FOREST_SCHEMA, FOREST_STATE, PLANNED, STATE_FIELDS
+from animat.learning.forest.rows import EXPERIENCE, FOREST_SCHEMA, FOREST_STATE, PLANNED, REPEAT, STATE_FIELDS
 from animat.learning.forest.trees import Trees
 from animat.learning.interface import Cue, Learner, Reasons, Settings, Step, Stepper, Ticks
 from animat.learning.kernels import Array, fold, mask_of, mix, typed_list
@@ -72,7 +72,7 @@ class Forest(Learner[ForestSettings]):
         self._settings, self._state = settings.as_record(), np.zeros(1, step.STATE)
         self.state = self._state[0]
         self.state["due"] = self.state["earliest"] = SHORTEST_INTERVAL
-        self.state["repeatability"] = 0.5
+        self.state["first_news"], self._repeat_news = 0.5, np.full(len(body.actions), 0.2)
         self.state["pace"] = QUICKEST_PACE
         self._running: Future[Consolidated] | None = None
         self._chunks: list[bytes] = []  # of experience, as last saved
@@ -108,7 +108,9 @@ class Forest(Learner[ForestSettings]):
         )
         if experience.rows < needed:
             experience = experience.with_room(min(2 * needed, max(needed, self._capacity * 5 // 4)))
-        masks = np.array([curiosity[0].mask | self.features.recalled_actions, mask_of(model.roles.influenced)])
+        masks = np.array(
+            [curiosity[0].mask | self.features.recalled_actions, mask_of(model.roles.influenced)]
+        )
         self.brain = step.Brain(
             model.trees,
             model.concept,
@@ -116,8 +118,10 @@ class Forest(Learner[ForestSettings]):
             curiosity,
             experience,
             masks,
+            ceilings_of(experience.capped[: state["surveyed"]]),
             len(self.body.readings),
             self._state,
+            self._repeat_news,
             self._settings,
             self.random,
         )
@@ -242,6 +246,7 @@ class Forest(Learner[ForestSettings]):
 
     def inherit(self, elder: Self) -> None:
         self.random[:], self._state[:] = elder.random, elder._state
+        self._repeat_news[: len(elder._repeat_news)] = elder._repeat_news
         places, actions = self.features.places_of(elder.features), len(self.body.actions)
         experience = inheritance.experience(elder._experience(), places, self.features, actions)
         self._resume(
@@ -255,7 +260,9 @@ class Forest(Learner[ForestSettings]):
             self._experience(),
         )
         state, random, chunks = self._state.copy(), self.random.copy(), self._chunks
+        repeats = {"action_id": np.arange(len(self._repeat_news)), "news": self._repeat_news.copy()}
         return lambda: {
+            REPEAT.name: repeats,
             **model_rows(),
             VALUE.name: concepts.value_rows(values, len(values.q)),
             FOREST_STATE.name: {"random": random} | {name: state[name] for name in STATE_FIELDS},
@@ -268,6 +275,7 @@ class Forest(Learner[ForestSettings]):
         self.random[:] = saved["random"]
         for name in STATE_FIELDS:
             self._state[name] = saved[name]
+        self._repeat_news[:] = tables[REPEAT.name]["news"]
         experience = self._load_experience(tables[EXPERIENCE.name])
 
         trees, concept = rows.load_trees(tables, self.features)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.forest import planning
-from animat.learning.forest.experience import Experience, fill_in_capped, price_deaths
+from animat.learning.forest.experience import Experience, ceilings_of, fill_in_capped, price_deaths
 from animat.learning.forest.groups import pick
 from animat.learning.forest.situations import Situations, determinism
 from animat.learning.forest.trees import Trees, leaves_of
@@ -52,6 +52,7 @@ class View(NamedTuple):
     groups: Array  # [row]: numbers the pairs of a leaf of the first tree and an action
     rewards: Array  # [row, need], corrected for full needs and for deaths
     discount: float
+    ceilings: Array  # [need]
     sureness: float  # how deterministic the steps are, from 0 to 1
 
 
@@ -75,13 +76,15 @@ def view_of(experience: Experience, situations: Situations, model: Model, discou
     rewards = fill_in_capped(experience, groups, groups.max() + 1)
     price_deaths(rewards, experience.died, discount)
     q = leaf_values(model.q, model.concept, leaves)
-    return View(situations, q, groups, rewards, discount, determinism(situations))
+    return View(
+        situations, q, groups, rewards, discount, ceilings_of(experience.capped), determinism(situations)
+    )
 
 
 @inner
 def targets_of(view: View, q: Array) -> Array:
     """Each row's r + discount * max Q, indexed [row, need], given Q-values by situation."""
-    targets, future = view.rewards.copy(), planning.arrival_values(view.situations, q)
+    targets, future = view.rewards.copy(), planning.arrival_values(view.situations, q, view.ceilings)
     for row, arrival in enumerate(view.situations.row_arrival):
         for need in range(targets.shape[1]):
             targets[row, need] += view.discount * future[arrival, need]

@@ -15,6 +15,7 @@ SHRINKAGE = 6.0  # times the weight for a parent's values that the ratio of nois
 
 class Manner(NamedTuple):
     discount: float
+    ceilings: Array  # [need]
     trace: float
     most_shrinkage: float
     tolerance: float  # sweeps end once they change the differences between values by less
@@ -41,21 +42,22 @@ def mean_over_needs(q: Array) -> Array:
 
 
 @inner
-def arrival_values(situations: Situations, q: Array) -> Array:
+def arrival_values(situations: Situations, q: Array, ceilings: Array) -> Array:
     """The best allowed value, indexed [arrival, need]. A last row of zeros is where arrival -1 leads."""
     values = np.zeros((len(situations.arrival_situation) + 1, q.shape[1]))
     for arrival, situation in enumerate(situations.arrival_situation):
         for need in range(q.shape[1]):
-            values[arrival, need] = decisions.best_value(
-                q[situation, need], situations.arrival_allowed[arrival]
-            )
+            best = decisions.best_value(q[situation, need], situations.arrival_allowed[arrival])
+            values[arrival, need] = min(best, ceilings[need])
     return values
 
 
 @inner
-def cell_targets(situations: Situations, reward_sums: Array, q: Array, discount: float) -> Array:
+def cell_targets(
+    situations: Situations, reward_sums: Array, q: Array, discount: float, ceilings: Array
+) -> Array:
     """Each cell's sum of r + discount * max Q, indexed [cell, need]."""
-    sums, values = reward_sums.copy(), arrival_values(situations, q)
+    sums, values = reward_sums.copy(), arrival_values(situations, q, ceilings)
     for need in range(sums.shape[1]):
         for row, cell in enumerate(situations.row_cell):
             sums[cell, need] += discount * values[situations.row_arrival[row], need]
@@ -78,6 +80,7 @@ def deepen(
     prior_q: Array,
     doubt: float,
     discount: float,
+    ceilings: Array,
     tolerance: float,
 ) -> Array:
     """Plans with a value per cell, drawn toward the trees' by `doubt` rows' worth of weight.
@@ -86,7 +89,7 @@ def deepen(
     """
     q = prior_q.copy()
     for _ in range(SWEEPS):
-        earlier, sums = q.copy(), cell_targets(situations, reward_sums, q, discount)
+        earlier, sums = q.copy(), cell_targets(situations, reward_sums, q, discount, ceilings)
         for cell, situation in enumerate(situations.cell_situation):
             action = situations.cell_action[cell]
             for need in range(q.shape[1]):
@@ -140,9 +143,7 @@ def node_values(
                     q[node, need, action], best, worst = mean, max(best, mean), min(worst, mean)
             shift = gaps / total
             weight = (
-                min(
-                    most_shrinkage, SHRINKAGE * noises[node] / needs / max(1e-300, squares / total - shift**2)
-                )
+                min(most_shrinkage, SHRINKAGE * noises[node, need] / max(1e-300, squares / total - shift**2))
                 if above >= 0
                 else 0
             )
@@ -158,14 +159,14 @@ def node_values(
 
 @inner
 def traced_targets(
-    situations: Situations, rewards: Array, q: Array, discount: float, trace: float
+    situations: Situations, rewards: Array, q: Array, manner: Manner, trace: float
 ) -> tuple[Array, Array]:
     """Each cell's sum of targets, and the range of the one-step targets by need.
 
     A target also takes `trace` times the error of the step after it (Harutyunyan et al., 2016), which carries
     values across situations that the features cannot tell apart.
     """
-    values = arrival_values(situations, q)
+    values, discount = arrival_values(situations, q, manner.ceilings), manner.discount
     sums, bounds = np.zeros((len(situations.cell_rows), q.shape[1])), np.empty((q.shape[1], 2))
     for need in range(q.shape[1]):
         low, high, later_error, later_situation = np.inf, -np.inf, 0.0, -1
@@ -197,9 +198,7 @@ def plan(
     """Each node's Q-values, with the structure fixed. It starts from `q`, the values by situation."""
     node_q = np.zeros(rows.shape)
     for sweep in range(SWEEPS if len(situations.arrival_situation) else 1):
-        targets, bounds = traced_targets(
-            situations, rewards, q, manner.discount, manner.trace if sweep else 0.0
-        )
+        targets, bounds = traced_targets(situations, rewards, q, manner, manner.trace if sweep else 0.0)
         sums = node_sums(trees, leaves, situations, targets)
         if sweep and len(trees.roots) > 1:
             level_out(sums, rows, node_sums(trees, leaves, situations, cell_levels(situations, q)))

@@ -49,7 +49,8 @@ ACTION_PART = Table(
 )
 PLANNED = Table("forest_planned_value", VALUE.key, {"q": float}, VALUE.references)
 EXPERIENCE = Table("forest_experience", ("id",), {"format": int, "steps": bytes})
-FOREST_SCHEMA = (FOREST_STATE, FEATURE, NODE, ACTION_PART, PLANNED, EXPERIENCE)
+REPEAT = Table("forest_repeat", ("action_id",), {"news": float}, {"action_id": "action"})
+FOREST_SCHEMA = (FOREST_STATE, REPEAT, FEATURE, NODE, ACTION_PART, PLANNED, EXPERIENCE)
 
 
 def model_rows(model: Model, features: Features) -> Tables:

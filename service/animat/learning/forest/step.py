@@ -11,7 +11,7 @@ from animat.learning.forest.curiosity import Curiosity, add_bonus, note_try
 from animat.learning.forest.experience import Experience
 from animat.learning.forest.forests import TREES
 from animat.learning.forest.situations import digest
-from animat.learning.forest.trees import LEAF, Trees, descend
+from animat.learning.forest.trees import Trees, descend
 from animat.learning.interface import (
     BEST,
     DEATH_PENALTY,
@@ -24,16 +24,17 @@ from animat.learning.interface import (
     UNREWARDED,
     Ticks,
 )
-from animat.learning.kernels import Array, draw, has_bit, kernel, lean, lowest_bit, set_bit
+from animat.learning.kernels import Array, draw, kernel, lean, lowest_bit, set_bit
 
-# A session's memory: its random state; the motive of its latest choice; a trail of its latest choices,
-# newest first, each with the place that it led to; and the features of its previous tick.
+# A session's memory: its random state; the motive of its latest choice; how many in a row were the best;
+# a trail of its latest choices, newest first, each with the place that it led to; and the previous tick's features.
 TRAIL_LENGTH = 32
-RANDOM, MOTIVE, CHOICES, OUTCOMES, FEATURES = 0, 1, 2, 2 + TRAIL_LENGTH, 2 + 2 * TRAIL_LENGTH
+RANDOM, MOTIVE, STREAK, CHOICES, OUTCOMES, FEATURES = 0, 1, 2, 3, 3 + TRAIL_LENGTH, 3 + 2 * TRAIL_LENGTH
 
 SURPRISE_RATE = 1 / 32  # of the moving average of squared errors
 SURPRISING = 4.0  # times the error that the model had on its own steps
-REPEAT_RATE = 1 / 100
+SLOWEST_NEWS_RATE = 1 / 100  # of the moving averages of how often choices lead somewhere new
+RETRYING = 0.2  # the share of learning ticks that ignore the trail, to see whether repeating helps
 NEARLY_EMPTY = 0.1
 PERSISTENCE = 0.8  # the chance that momentum counts in a tick
 
@@ -55,7 +56,7 @@ STATE = np.dtype(
         ("unrest", np.float64),
         ("pace", np.float64),  # the interval between consolidations, as a share of the steps since a change
         ("surprise", np.float64),
-        ("repeatability", np.float64),  # how often a choice, soon made again, had the same outcome
+        ("first_news", np.float64),  # how often a best choice that was not on the trail changed anything
     ]
 )
 
@@ -67,8 +68,10 @@ class Brain(NamedTuple):
     curiosity: tuple[Curiosity, Curiosity]
     experience: Experience
     masks: Array  # int64[(what tells situations apart on the trail, influenced), word]
+    ceilings: Array  # float64[need]
     readings: int  # how many the body has
     state: Array  # one record of STATE
+    repeat_news: Array  # float64[action]: how often the first repeat of a best choice ended otherwise
     settings: Array  # one record, with a field per setting
     random: Array  # int64[1]
 
@@ -110,7 +113,9 @@ def find_deciding(trees: Trees, concept: Array, features: Array, deciding: Array
 
 
 @lean
-def update_concepts(values: Values, deciding_t: Array, action_t: int, rewards: Array, targets: Array) -> float:
+def update_concepts(
+    values: Values, deciding_t: Array, action_t: int, rewards: Array, targets: Array
+) -> float:
     """Definitions 7 and 9 for each deciding concept, once, at a rate that makes Q a mean of its targets.
 
     Returns the squared error that they had.
@@ -172,9 +177,8 @@ def learn(
     for need in range(len(targets)):
         targets[need] = experience.rewards[slot, need]
         if not experience.terminal[slot]:
-            targets[need] += brain.settings[0]["discount"] * decisions.best_value(
-                global_tp1[need], experience.allowed[slot]
-            )
+            best = decisions.best_value(global_tp1[need], experience.allowed[slot])
+            targets[need] += brain.settings[0]["discount"] * min(best, brain.ceilings[need])
     deciding_t = scratch.deciding[1, : len(brain.trees.roots)]
     find_deciding(brain.trees, brain.concept, features_t, deciding_t)
     error = update_concepts(brain.values, deciding_t, ticks.previous[row], experience.rewards[slot], targets)
@@ -188,29 +192,38 @@ def learn(
 
 
 @lean
-def note_outcome(brain: Brain, memory: Array, features: Array, learns: bool) -> None:
-    """Records where the latest choice led, and whether it had led there the time before."""
+def note_outcome(brain: Brain, memory: Array, features: Array, action: int, learns: bool) -> None:
+    """Records where the latest choice led, and whether that was news."""
     memory[OUTCOMES] = digest(features, brain.masks[1])
-    for age in range(1, TRAIL_LENGTH):
-        if learns and memory[CHOICES] != 0 and memory[CHOICES + age] == memory[CHOICES]:
-            same = memory[OUTCOMES + age] == memory[OUTCOMES]
-            brain.state[0]["repeatability"] += REPEAT_RATE * (same - brain.state[0]["repeatability"])
-            return
+    if not learns or memory[CHOICES] == 0 or memory[STREAK] == 0:
+        return
+    state, repeats, latest = brain.state[0], 0, 0
+    for age in range(TRAIL_LENGTH - 1, 0, -1):
+        if memory[CHOICES + age] == memory[CHOICES]:
+            repeats, latest = repeats + 1, age
+    rate = max(SLOWEST_NEWS_RATE, 1 / (8 + state["steps"] / 100))
+    if repeats == 0:
+        changed = digest(memory[FEATURES:], brain.masks[1]) != memory[OUTCOMES]
+        state["first_news"] += rate * (changed - state["first_news"])
+    elif repeats == 1 and latest < memory[STREAK]:  # or the detours that the trail causes would confirm it
+        news = memory[OUTCOMES + latest] != memory[OUTCOMES]
+        brain.repeat_news[action] += rate * (news - brain.repeat_news[action])
 
 
 @lean
 def discourage_repeats(brain: Brain, memory: Array, situation: int, values: Array) -> None:
     """Lowers the value of each choice on the trail, which has evidently led back here without a reward.
 
-    This frees an animat that cannot sense what blocks it. Where repeating a choice often ends differently,
-    as on ice, repeating is right, and nothing is taken off.
+    This frees an animat that cannot sense what blocks it. Where a repeat leads somewhere new nearly half as
+    often as a first try, as on ice or on a long way that looks the same throughout, nothing is taken off.
     """
-    penalty = brain.state[0]["gap"] * max(0.0, 2 * brain.state[0]["repeatability"] - 1)
+    state = brain.state[0]
     for age in range(TRAIL_LENGTH):
         action = memory[CHOICES + age] - situation
         if 0 <= action < values.shape[1]:
+            ratio = brain.repeat_news[action] / (state["first_news"] + 1e-9)
             for need in range(len(values)):
-                values[need, action] -= penalty
+                values[need, action] -= state["gap"] * min(1.0, max(0.0, 2 - 5 * ratio))
 
 
 @lean
@@ -270,7 +283,7 @@ def take_tick(brain: Brain, memory: Array, scratch: Scratch, ticks: Ticks, row: 
     decisions.global_q(brain.values.q, deciding, values)
     for age in range(TRAIL_LENGTH if previous == NO_ACTION else 0):
         memory[CHOICES + age] = 0
-    note_outcome(brain, memory, features, learns)
+    note_outcome(brain, memory, features, previous, learns)
     if learns and ticks.feedback[row] != UNREWARDED:
         learn(brain, earlier, features, scratch, ticks, row)
     if ticks.endings[row] != GOES_ON:
@@ -279,7 +292,8 @@ def take_tick(brain: Brain, memory: Array, scratch: Scratch, ticks: Ticks, row: 
     decisions.weigh_needs(values, levels)
     situation = digest(features, brain.masks[0]) >> 1
     keep(values, scratch.stages[0])
-    discourage_repeats(brain, memory, situation, values)
+    if not (learns and draw(brain.random) < RETRYING):
+        discourage_repeats(brain, memory, situation, values)
     keep(values, scratch.stages[1])
     if learns:
         add_curiosity(brain, memory, features, previous, values)
@@ -291,6 +305,7 @@ def take_tick(brain: Brain, memory: Array, scratch: Scratch, ticks: Ticks, row: 
     if not decisions.is_best(scratch.stages[0], levels, 1.0, allowed, ticks.actions[row]):
         avoided = decisions.is_best(scratch.stages[1], levels, 1.0, allowed, ticks.actions[row])
         memory[MOTIVE] = NO_REPEAT if avoided else EXPLORATION
+    memory[STREAK] = memory[STREAK] + 1 if memory[MOTIVE] == BEST else 0
     extend_trail(brain, memory, deciding, situation, ticks.actions[row])
     for word in range(len(features)):
         earlier[word] = features[word]
