@@ -32,6 +32,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/kubernetes-validate --strict deploy/kubernetes.yaml
 
 bench-learning: .venv/has-bench
 	$(BIN)/python -m benchmarks.learning.measure_ours

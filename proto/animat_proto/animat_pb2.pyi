@@ -388,7 +388,9 @@ class CreateAnimatRequest(google.protobuf.message.Message):
     name: builtins.str
     """Unique in the population."""
     learner: builtins.str
-    """Empty means the default learner. An unknown name is refused with the list of known ones."""
+    """"forest", "merge", "explorer" or "forager". Empty means the default, "forest".
+    An unknown name is refused with the list of known ones.
+    """
     seed: builtins.int
     """From 0 to 2^63 - 1. If unset, one is drawn and stored."""
     @property
@@ -1271,8 +1273,8 @@ class Tick(google.protobuf.message.Message):
 
     @property
     def sensors(self) -> google.protobuf.struct_pb2.Struct:
-        """Every category sensor (a string) and number sensor (a number); null means absent. A flag may be
-        given here too, as a boolean.
+        """Every category sensor (a string) and number sensor (a number); null means absent. A whole number
+        will do for a category value that spells it. A flag may be given here too, as a boolean.
         """
 
     @property
@@ -1320,7 +1322,8 @@ global___Tick = Tick
 @typing.final
 class Cue(google.protobuf.message.Message):
     """What a tick tells an explorer or a forager. Create one with the setting `moves`, such as
-    {"up": [0, -1], "down": [0, 1]}, and with the moves and then "guess" as its actions.
+    {"up": [0, -1], "down": [0, 1]}, and with the moves and then "guess" as its actions. A forager may have
+    further actions after those, and needs a flag sensor named after each of its `places`.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -1448,7 +1451,9 @@ class Reply(google.protobuf.message.Message):
     STATE_FIELD_NUMBER: builtins.int
     REPORT_FIELD_NUMBER: builtins.int
     action: builtins.str
-    """The action to take. Empty if the tick ended an episode or was refused."""
+    """The action to take. Empty if the tick ended an episode or was refused. A tick that ends an episode
+    uses up a sequence number like any other.
+    """
     state: builtins.bytes
     """Of an evaluation session, for OpenSessionRequest.restore. Opaque."""
     @property

@@ -200,8 +200,8 @@ class AnimatServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def RecordScore(self, request, context):
-        """Stores the result of an evaluation for the SQL view `scores`. It is no part of the animat's state.
-        Safe to repeat: a score replaces one for the same tick.
+        """Stores the result of an evaluation for the SQL view `evaluation_scores`. It is no part of the
+        animat's state. Safe to repeat: a score replaces one for the same tick.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

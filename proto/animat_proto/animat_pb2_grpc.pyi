@@ -124,8 +124,8 @@ class AnimatServiceStub:
         animat_proto.animat_pb2.RecordScoreRequest,
         animat_proto.animat_pb2.RecordScoreResponse,
     ]
-    """Stores the result of an evaluation for the SQL view `scores`. It is no part of the animat's state.
-    Safe to repeat: a score replaces one for the same tick.
+    """Stores the result of an evaluation for the SQL view `evaluation_scores`. It is no part of the
+    animat's state. Safe to repeat: a score replaces one for the same tick.
     """
 
     SyncAnimat: grpc.UnaryUnaryMultiCallable[
@@ -250,8 +250,8 @@ class AnimatServiceAsyncStub:
         animat_proto.animat_pb2.RecordScoreRequest,
         animat_proto.animat_pb2.RecordScoreResponse,
     ]
-    """Stores the result of an evaluation for the SQL view `scores`. It is no part of the animat's state.
-    Safe to repeat: a score replaces one for the same tick.
+    """Stores the result of an evaluation for the SQL view `evaluation_scores`. It is no part of the
+    animat's state. Safe to repeat: a score replaces one for the same tick.
     """
 
     SyncAnimat: grpc.aio.UnaryUnaryMultiCallable[
@@ -398,8 +398,8 @@ class AnimatServiceServicer(metaclass=abc.ABCMeta):
         request: animat_proto.animat_pb2.RecordScoreRequest,
         context: _ServicerContext,
     ) -> typing.Union[animat_proto.animat_pb2.RecordScoreResponse, collections.abc.Awaitable[animat_proto.animat_pb2.RecordScoreResponse]]:
-        """Stores the result of an evaluation for the SQL view `scores`. It is no part of the animat's state.
-        Safe to repeat: a score replaces one for the same tick.
+        """Stores the result of an evaluation for the SQL view `evaluation_scores`. It is no part of the
+        animat's state. Safe to repeat: a score replaces one for the same tick.
         """
 
     @abc.abstractmethod

@@ -207,6 +207,8 @@ class Packer:
             if value is None:
                 values.append(0.0)
                 continue
+            if indices and isinstance(value, float) and value.is_integer() and str(value) not in indices:
+                value = int(value)  # JSON has no other kind of whole number
             if indices and str(value) not in indices:
                 raise InvalidInput(
                     f"sensor {name!r}: expected one of {show(list(indices))}, got {show(value)}"

@@ -69,8 +69,16 @@ export class Animat<Life extends Session | ExplorerSession = Session> {
 
   /** Opening a name again cuts off its earlier holder, and starts a new episode. */
   async session(name?: string | null, { resume, learn = true, seed }: SessionOptions = {}): Promise<Life> {
-    if (name != null && (typeof name !== "string" || !name)) throw new InvalidInput("session: expected a name or null, and then the options");
-    const opening = { animatId: this.id, sessionId: randomId(), name: name ?? "", resume, evaluate: !learn, seed: encodeSeed(seed) };
+    if (name != null && (typeof name !== "string" || !name))
+      throw new InvalidInput("session: expected a name or null, and then the options");
+    const opening = {
+      animatId: this.id,
+      sessionId: randomId(),
+      name: name ?? "",
+      resume,
+      evaluate: !learn,
+      seed: encodeSeed(seed),
+    };
     const opened = await this.transport.call("openSession", opening);
     if (opened.bodySize !== this.sensors.length + this.actions.length) await this.#fetch();
     const Kind = this.stored.settings?.moves ? ExplorerSession : Session;
@@ -78,7 +86,9 @@ export class Animat<Life extends Session | ExplorerSession = Session> {
   }
 
   async #update(changes: pb.DeepPartial<pb.UpdateAnimatRequest>): Promise<void> {
-    this.stored = (await this.transport.call("updateAnimat", { ...changes, animatId: this.id, requestId: randomId() })).animat!;
+    this.stored = (
+      await this.transport.call("updateAnimat", { ...changes, animatId: this.id, requestId: randomId() })
+    ).animat!;
   }
 
   /** Changes settings, and keeps all that it has learned. */
@@ -93,7 +103,12 @@ export class Animat<Life extends Session | ExplorerSession = Session> {
 
   /** A copy under a new name. Without a seed, it goes on exactly as this one would. */
   async fork(name: string, { seed }: { seed?: Seed } = {}): Promise<Animat<Life>> {
-    const { animat } = await this.transport.call("forkAnimat", { animatId: this.id, name, seed: encodeSeed(seed), requestId: randomId() });
+    const { animat } = await this.transport.call("forkAnimat", {
+      animatId: this.id,
+      name,
+      seed: encodeSeed(seed),
+      requestId: randomId(),
+    });
     return new Animat(this.transport, animat!);
   }
 
@@ -103,7 +118,11 @@ export class Animat<Life extends Session | ExplorerSession = Session> {
   }
 
   /** What it would do at this observation, and why; or why the named session did what it last did. */
-  async explain(sensors: Sensors | null, needs?: Needs, options: { allowed?: Iterable<string>; session?: string } = {}): Promise<Explanation> {
+  async explain(
+    sensors: Sensors | null,
+    needs?: Needs,
+    options: { allowed?: Iterable<string>; session?: string } = {},
+  ): Promise<Explanation> {
     const subject = sensors ? { tick: encodeTick(sensors, needs, options) } : { sessionName: options.session };
     const response = await this.transport.call("explain", { animatId: this.id, ...subject });
     if (response.utility.length !== this.actions.length) await this.#fetch();
@@ -113,12 +132,13 @@ export class Animat<Life extends Session | ExplorerSession = Session> {
   /** The steps that it remembers, oldest first. */
   async history(): Promise<(Omit<pb.Step, "rewards"> & { rewards: Record<string, number> })[]> {
     const steps: pb.Step[] = [];
-    for (let more = true; more; ) {
+    for (let more = true; more;) {
       const page = await this.transport.call("listSteps", { animatId: this.id, offset: BigInt(steps.length) });
       steps.push(...page.steps);
       more = page.steps.length > 0;
     }
-    const byNeed = (rewards: number[]) => Object.fromEntries(rewards.map((reward, need) => [this.needs[need]?.name ?? "reward", reward]));
+    const byNeed = (rewards: number[]) =>
+      Object.fromEntries(rewards.map((reward, need) => [this.needs[need]?.name ?? "reward", reward]));
     return steps.map((step) => ({ ...step, rewards: byNeed(step.rewards) }));
   }
 

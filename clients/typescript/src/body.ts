@@ -20,7 +20,8 @@ export const Category = (values: readonly (string | number)[]): Kind => ({ categ
 
 /** A sensor that takes a number. `cuts` is a list of cut points, or how many to spread evenly; by default 15. */
 const NumberKind = (low: number, high: number, cuts?: number | number[]): Kind => ({
-  number: Array.isArray(cuts) && cuts.length ? { low, high, cuts } : { low, high, cutCount: Array.isArray(cuts) ? 0 : cuts },
+  number:
+    Array.isArray(cuts) && cuts.length ? { low, high, cuts } : { low, high, cutCount: Array.isArray(cuts) ? 0 : cuts },
 });
 export { NumberKind as Number };
 
@@ -28,12 +29,19 @@ export { NumberKind as Number };
 export const Need = (best = 1) => ({ best });
 
 function named<Details>(field: string, parts: readonly string[] | Record<string, Details> = []) {
-  if (typeof parts !== "object") throw new InvalidInput(`${field}: expected a list of names, or an object, got ${JSON.stringify(parts)}`);
-  return Array.isArray(parts) ? parts.map((name) => ({ name })) : Object.entries(parts).map(([name, details]) => ({ ...details, name }));
+  if (typeof parts !== "object")
+    throw new InvalidInput(`${field}: expected a list of names, or an object, got ${JSON.stringify(parts)}`);
+  return Array.isArray(parts)
+    ? parts.map((name) => ({ name }))
+    : Object.entries(parts).map(([name, details]) => ({ ...details, name }));
 }
 
 export function encodeBody({ sensors, needs, actions }: Body) {
-  return { sensors: named("sensors", sensors), needs: named("needs", needs), actions: named("actions", actions).map(({ name }) => name) };
+  return {
+    sensors: named("sensors", sensors),
+    needs: named("needs", needs),
+    actions: named("actions", actions).map(({ name }) => name),
+  };
 }
 
 /** An explorer's actions are its moves, the guess and then any others. A forager has a flag for each of its places. */

@@ -21,7 +21,8 @@ export interface Explanation {
 }
 
 export function decodeExplanation(response: pb.ExplainResponse, actions: string[]): Explanation {
-  const byAction = <Value>(value: (place: number) => Value) => Object.fromEntries(actions.map((action, place) => [action, value(place)]));
+  const byAction = <Value>(value: (place: number) => Value) =>
+    Object.fromEntries(actions.map((action, place) => [action, value(place)]));
   const byNeed = <Value>(value: (need: pb.NeedAppraisal, place: number) => Value) =>
     Object.fromEntries(response.needs.map((need, place) => [need.name, value(need, place)]));
   const evidence = ({ q, visits, positive, negative }: pb.DecidingConcept, cell: number) => ({
@@ -41,7 +42,11 @@ export function decodeExplanation(response: pb.ExplainResponse, actions: string[
       weight: concept.weight,
       values: byNeed((_, need) => byAction((action) => evidence(concept, need * actions.length + action))),
     })),
-    needs: byNeed(({ level, q, goodness }) => ({ level, q: byAction((place) => q[place]), goodness: byAction((place) => goodness[place]) })),
+    needs: byNeed(({ level, q, goodness }) => ({
+      level,
+      q: byAction((place) => q[place]),
+      goodness: byAction((place) => goodness[place]),
+    })),
     utility: byAction((place) => response.utility[place]),
   };
 }

@@ -46,7 +46,9 @@ export class ExplorerSession extends BaseSession {
     });
     const { kind, guess, route, leg, reason } = report!;
     this.#legs = [];
-    this.route = route ? { state: lastWord(pb.RouteState[route]) as Route["state"], leg, reason: reason || null } : null;
+    this.route = route
+      ? { state: lastWord(pb.RouteState[route]) as Route["state"], leg, reason: reason || null }
+      : null;
     if (kind === pb.ActionKind.ACTION_KIND_GUESS) return { kind: "guess", move: null, guess };
     return { kind: lastWord(pb.ActionKind[kind]) as Action["kind"], move: action, guess: null };
   }

@@ -27,7 +27,13 @@ export class Server {
       if (!Object.keys(options).length) return new Animat(this.transport, animat!);
       body = animat!.body;
     }
-    const { animat } = await this.transport.call("createAnimat", { name, body, learner, seed: encodeSeed(seed), settings });
+    const { animat } = await this.transport.call("createAnimat", {
+      name,
+      body,
+      learner,
+      seed: encodeSeed(seed),
+      settings,
+    });
     return new Animat(this.transport, animat!);
   }
 

@@ -158,11 +158,19 @@ export class Batch {
 
   /** Returns each row's action, or null where an episode ended. Throws BatchError if some rows are refused. */
   async step(rows: Row[]): Promise<(string | null)[]> {
-    if (rows.length !== this.#sessions.size) throw new InvalidInput(`batch: expected ${this.#sessions.size} rows, got ${rows.length}`);
+    if (rows.length !== this.#sessions.size)
+      throw new InvalidInput(`batch: expected ${this.#sessions.size} rows, got ${rows.length}`);
     const ticks = rows.map((row) => encodeTick(row.sensors, row.needs, row));
-    const replies = rows.length ? await exchange(this.sessions.map(({ thread }) => thread), ticks) : [];
+    const replies = rows.length
+      ? await exchange(
+          this.sessions.map(({ thread }) => thread),
+          ticks,
+        )
+      : [];
     const actions = replies.map((reply) => (reply instanceof AnimatError ? null : reply.action || null));
-    const errors = new Map(replies.flatMap((reply, row) => (reply instanceof AnimatError ? [[row, reply] as const] : [])));
+    const errors = new Map(
+      replies.flatMap((reply, row) => (reply instanceof AnimatError ? [[row, reply] as const] : [])),
+    );
     if (errors.size) throw new BatchError(errors, actions);
     return actions;
   }

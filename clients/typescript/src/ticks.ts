@@ -28,7 +28,8 @@ export type Tick = pb.DeepPartial<pb.Tick>;
 function numbers(field: string, values: Needs | undefined): Map<string, number> {
   const entries = Object.entries(values ?? {});
   for (const [name, value] of entries) {
-    if (typeof value !== "number") throw new InvalidInput(`${field} '${name}': expected a number, got ${JSON.stringify(value)}`);
+    if (typeof value !== "number")
+      throw new InvalidInput(`${field} '${name}': expected a number, got ${JSON.stringify(value)}`);
   }
   return new Map(entries);
 }

@@ -6,7 +6,16 @@ import { Readable, type Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as grpc from "@grpc/grpc-js";
 
-import { AccessDenied, AnimatError, Conflict, Damaged, InvalidInput, NotFound, ServerUnavailable, expecting } from "./errors.js";
+import {
+  AccessDenied,
+  AnimatError,
+  Conflict,
+  Damaged,
+  InvalidInput,
+  NotFound,
+  ServerUnavailable,
+  expecting,
+} from "./errors.js";
 import * as pb from "./generated/animat/v1/animat.js";
 
 export interface ConnectOptions {
@@ -68,13 +77,18 @@ export class Transport {
     readonly address: string,
     { population = "default", token, retryFor = 30, tls = !LOOPBACK.test(address) }: ConnectOptions,
   ) {
-    if (!/^[^\s/]+:\d{1,5}$/.test(address)) throw new InvalidInput(`address: expected HOST:PORT, got ${JSON.stringify(address)}`);
-    if (token !== undefined && !/^[!-~]+$/.test(token)) throw new InvalidInput("token: expected printable ASCII without spaces");
+    if (!/^[^\s/]+:\d{1,5}$/.test(address))
+      throw new InvalidInput(`address: expected HOST:PORT, got ${JSON.stringify(address)}`);
+    if (token !== undefined && !/^[!-~]+$/.test(token))
+      throw new InvalidInput("token: expected printable ASCII without spaces");
     expecting("population", () => this.#headers.set("animat-population", population));
     if (token) this.#headers.set("authorization", `Bearer ${token}`);
     const trusted = typeof tls === "string" ? expecting("tls", () => readFileSync(tls)) : null;
     const credentials = tls ? grpc.credentials.createSsl(trusted) : grpc.credentials.createInsecure();
-    this.#client = new grpc.Client(address, credentials, { ...OPTIONS, "grpc.enable_http_proxy": Number(!LOOPBACK.test(address)) });
+    this.#client = new grpc.Client(address, credentials, {
+      ...OPTIONS,
+      "grpc.enable_http_proxy": Number(!LOOPBACK.test(address)),
+    });
     this.#retryFor = retryFor;
   }
 
@@ -89,7 +103,9 @@ export class Transport {
         if (!PASSING.includes(code) && !cut) throw new (FINAL[code] ?? AnimatError)(details);
         giveUpAt ??= performance.now() + 1000 * this.#retryFor;
         if (performance.now() >= giveUpAt) {
-          throw new ServerUnavailable(`no answer from ${this.address}; is \`animat serve\` running there? (${details})`);
+          throw new ServerUnavailable(
+            `no answer from ${this.address}; is \`animat serve\` running there? (${details})`,
+          );
         }
         await sleep(pause);
       }
@@ -106,8 +122,13 @@ export class Transport {
     return this.#persist(
       () =>
         new Promise((resolve, reject) =>
-          this.#client.makeUnaryRequest<Buffer, any>(path, asIs, responseDeserialize, request, ...this.#options(), (error, response) =>
-            error ? reject(error) : resolve(response),
+          this.#client.makeUnaryRequest<Buffer, any>(
+            path,
+            asIs,
+            responseDeserialize,
+            request,
+            ...this.#options(),
+            (error, response) => (error ? reject(error) : resolve(response)),
           ),
         ),
     );
@@ -136,7 +157,9 @@ export class Transport {
     const { path, responseDeserialize } = pb.AnimatServiceService.exportAnimats;
     const request = encode("exportAnimats", { animatId });
     return this.#persist(async () => {
-      const pieces = await this.#client.makeServerStreamRequest(path, asIs, responseDeserialize, request, ...this.#options()).toArray();
+      const pieces = await this.#client
+        .makeServerStreamRequest(path, asIs, responseDeserialize, request, ...this.#options())
+        .toArray();
       return Buffer.concat(pieces.map((piece) => piece.data));
     });
   }
@@ -151,8 +174,12 @@ export class Transport {
       () =>
         new Promise((resolve, reject) =>
           Readable.from(pieces).pipe<Writable>(
-            this.#client.makeClientStreamRequest(path, asIs, responseDeserialize, ...this.#options(), (error, response) =>
-              error ? reject(error) : resolve(response!.names),
+            this.#client.makeClientStreamRequest(
+              path,
+              asIs,
+              responseDeserialize,
+              ...this.#options(),
+              (error, response) => (error ? reject(error) : resolve(response!.names)),
             ),
           ),
         ),

@@ -18,7 +18,9 @@ let restarted: Promise<unknown> = Promise.resolve();
 async function start(listen: string): Promise<string> {
   const options = ["serve", "--db", join(folder, "animat.db"), "--listen", listen];
   serving = spawn(process.env.ANIMAT ?? "animat", options, { stdio: ["ignore", "pipe", "ignore"] });
-  return String(await once(serving.stdout!, "data")).replace("listening on", "").trim();
+  return String(await once(serving.stdout!, "data"))
+    .replace("listening on", "")
+    .trim();
 }
 
 const address = await start("127.0.0.1:0");
@@ -63,7 +65,10 @@ async function play(steps: any[], things: Record<string, any>): Promise<void> {
   }
 }
 
-const scenarios = JSON.parse(readFileSync(new URL("../../../../proto/scenarios.json", import.meta.url), "utf8"), revive);
+const scenarios = JSON.parse(
+  readFileSync(new URL("../../../../proto/scenarios.json", import.meta.url), "utf8"),
+  revive,
+);
 for (const [number, { name, steps }] of scenarios.entries()) {
   test(name, async () => {
     using server = client.connect(address, { population: `p${number}`, retryFor: 120 });
@@ -76,7 +81,11 @@ test("a batch takes its good rows and explains the others", async () => {
   const tom = await server.animat("tom", { sensors: ["fish"], actions: ["move", "eat"] });
   const batch = server.batch(await Promise.all([tom.session(), tom.session(), tom.session()]));
   const rows = [{ sensors: ["fish"], allowed: ["eat"] }, { sensors: ["wolf"] }, { sensors: [], truncated: true }];
-  await assert.rejects(batch.step(rows), { name: "BatchError", message: /row 1: .*wolf/, actions: ["eat", null, null] });
+  await assert.rejects(batch.step(rows), {
+    name: "BatchError",
+    message: /row 1: .*wolf/,
+    actions: ["eat", null, null],
+  });
   assertHas(batch.sessions, [{ sequence: 1 }, { sequence: 0 }, { sequence: 1 }]);
 });
 

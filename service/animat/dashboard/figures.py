@@ -1,6 +1,6 @@
 """The inspector's plots, as figures for Plotly. It reads text as markup, so users' text is escaped."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from html import escape
 from itertools import cycle, islice
 from typing import Any
@@ -13,7 +13,7 @@ Figure = dict[str, Any]
 
 COLOURS = ["#0f766e", "#b45309", "#6d28d9", "#be123c", "#1d4ed8"]
 LIT, UNLIT, GRID = "#f59e0b", "#94a3b8", "#e8edf2"
-MOST_NODES = 70
+MOST_NODES = 44
 
 
 def _figure(traces: list[dict[str, Any]], height: int, **layout: object) -> Figure:
@@ -74,10 +74,13 @@ def perception_graph(
         [*sorted(leading)[: 3 * MOST_NODES], *islice(others, max(0, MOST_NODES - len(leading)))]
     )
 
+    def lit_first(nodes: Iterable[int]) -> list[int]:
+        return sorted(nodes, key=lambda node: (node not in leading, node))
+
     depth = {
         node: level for level, nodes in enumerate(networkx.topological_generations(shown)) for node in nodes
     }
-    tree, row, ends = networkx.dfs_tree(shown, -1), dict[int, float](), 0
+    tree, row, ends = networkx.dfs_tree(shown, -1, sort_neighbors=lit_first), dict[int, float](), 0
     for node in networkx.dfs_postorder_nodes(tree, -1):
         children = [row[child] for child in tree[node]]
         row[node], ends = sum(children) / len(children) if children else ends, ends + (not children)

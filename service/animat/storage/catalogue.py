@@ -20,7 +20,10 @@ RULE_ORDERS = {
 }
 # The columns and the order of each view that is listed whole.
 _VIEWS = {
-    "explorer_concepts": ("label, situation, seen, surveyed, working", "seen DESC, situation"),
+    "explorer_concepts": (
+        "label, situation, CAST(round(seen) AS BIGINT) AS seen, surveyed, working",
+        "seen DESC, situation",
+    ),
     "explorer_features": ("feature, moves, situations", "feature"),
     "explorer_links": ("moves, reading, on_means_free, tries", "length(moves), moves"),
     "sensor_importance": (

@@ -15,6 +15,9 @@ TREES = 8
 JITTER = 0.85
 FORESIGHT = (0.0, 0.17, 0.33, 0.5)  # taken in turn by the trees
 WORST_KEPT = 1.3  # times the best tree's cost
+PLAINEST_FAVOUR = (
+    1.15  # a lone tree should be the first, which asks the weightiest questions first and reads best
+)
 FAMILIAR_VISITS, UNFAMILIAR_SHARE = 30, 0.02  # one tree is enough once so few steps are in rarer situations
 LEVEL_REMOVED = 0.8  # of a situation's value, from the targets that trees are grown on
 
@@ -107,6 +110,8 @@ def join_best(grown: list[Grown], most: int, candidates: Array) -> tuple[Trees, 
     costs, room = np.empty(len(grown)), 0
     for index, each in enumerate(grown):
         costs[index], room = each.cost, room + len(each.noises)
+    if most == 1:
+        costs[0] /= PLAINEST_FAVOUR
     roots, feature, child = np.empty(most, np.int64), np.full(room, LEAF), np.zeros(room, np.int64)
     noises, worst, trees, nodes = np.empty(room), WORST_KEPT * costs[costs.argmin()], 0, 0
     while trees < most and costs[costs.argmin()] <= worst:
