@@ -6,9 +6,11 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -16,6 +18,8 @@ import sqlalchemy as sa
 import animat_client
 from animat.cli.local import start_server
 from animat.storage.location import parse_location
+
+ANIMAT = [sys.executable, "-m", "animat"]
 
 
 def free_port() -> int:
@@ -66,6 +70,23 @@ class ServerProcess:
 
     def __exit__(self, *_) -> None:
         self.stop(signal.SIGKILL)
+
+
+@contextmanager
+def inspector(db, *options):
+    command = [*ANIMAT, "dashboard", "--db", db, "--listen", "127.0.0.1:0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().strip().removeprefix("inspector on http://")
+        finally:
+            process.kill()
+
+
+def fetch(address, path, **headers):
+    connection = HTTPConnection(address, timeout=60)
+    connection.request("GET", path, headers=headers)
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
 
 
 def postgres_binaries() -> Path | None:

@@ -1,9 +1,7 @@
 import os
 import re
 import subprocess
-import sys
 import time
-from http.client import HTTPConnection
 from itertools import islice
 
 import gymnasium
@@ -15,9 +13,8 @@ from animat.learning import registry
 from animat.storage.schema import TABLES
 from animat_client.worlds.grid import LABELS, MOVES, Grid
 from animat_client.worlds.robot import SENSORS, Robot
-from benchmarks.servers import ServerProcess, free_port
+from benchmarks.servers import ANIMAT, ServerProcess, fetch, free_port
 
-ANIMAT = [sys.executable, "-m", "animat"]
 GUIDED = {"explorer": {}, "forager": {"places": LABELS, "actions": ["eat"]}}
 LEARNERS = list(registry.LEARNERS)
 VALUE_LEARNERS = [name for name in LEARNERS if name not in GUIDED]
@@ -122,13 +119,6 @@ def assert_refused(result, message):
     assert re.search(message, result.stderr), result.stderr
     assert "Traceback" not in result.stderr
     assert "hunter2" not in result.stderr
-
-
-def fetch(address, path, **headers):
-    connection = HTTPConnection(address, timeout=60)
-    connection.request("GET", path, headers=headers)
-    with connection.getresponse() as response:
-        return response.status, response.read().decode()
 
 
 class Monitored(ServerProcess):

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from animat_client import ServerUnavailable, connect
-from benchmarks.servers import free_port
-from tests.support import ANIMAT, animat, assert_refused, eventually
+from benchmarks.servers import ANIMAT, free_port
+from tests.support import animat, assert_refused, eventually
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,12 @@ class Troubled(Robot):
 
     def carry_out(self, action):
         news = super().carry_out(action)
-        if action.kind == "travel" and news.get("feasible") and self.chance.random() < self.changes:
+        shut_in = not any(self.grid.passes(self.cell, step) for step in self.moves.values())
+        if (
+            action.kind == "travel"
+            and (news.get("feasible") or shut_in)
+            and self.chance.random() < self.changes
+        ):
             # Crates: the old ones go, and one free cell in thirty gets a new one.
             crates = self.chance.sample(sorted(self._original), len(self._original) // 30)
             self.grid.free = self._original - set(crates) | {self.cell}

@@ -15,7 +15,8 @@ from animat_proto import animat_pb2 as pb
 from animat_proto.animat_pb2_grpc import AnimatServiceStub
 from benchmarks.speed import peers
 from benchmarks.speed.cats import Cats
-from benchmarks.speed.loads import alone, server_on
+from benchmarks.speed.loads import alone
+from benchmarks.speed.rows import server_on
 
 SECONDS, BATCH, MATURE = 0.4, 64, 10_000
 HEADER = [

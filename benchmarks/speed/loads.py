@@ -3,10 +3,8 @@
 import asyncio
 import random
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -15,37 +13,15 @@ import numpy as np
 import uvloop
 
 import animat_client
-from animat_client import Number
 from benchmarks.learning.protocol import checkpoints
-from benchmarks.servers import ServerProcess, postgres_cluster
+from benchmarks.servers import fetch, inspector
 from benchmarks.speed import peers
 from benchmarks.speed.cats import EPISODE, Cats
+from benchmarks.speed.rows import duration, memory, rate, server_on
 
 HERD, YOUTH = 256, 3000
 SETTLING = 200  # more ticks than any consolidation of a young cat takes to come into effect
-STREAMS, PLAYERS, GAME_PERIOD = 500, 200, 0.1
-
-
-@contextmanager
-def server_on(database: str) -> Iterator[ServerProcess]:
-    if database == "Postgres":
-        with postgres_cluster() as cluster, ServerProcess(cluster.new_database()) as process:
-            yield process
-    else:
-        with tempfile.TemporaryDirectory() as folder, ServerProcess(f"{folder}/animat.db") as process:
-            yield process
-
-
-def rate(what: str, ours: float, peer: str, theirs: float) -> list[str]:
-    return [what, f"{ours:,.0f}/s", f"{peer} {theirs:,.0f}/s", f"{ours / theirs:.2f}"]
-
-
-def duration(what: str, ours: float, peer: str, theirs: float) -> list[str]:
-    return [what, f"{1000 * ours:.2f} ms", f"{peer} {1000 * theirs:.2f} ms", f"{ours / theirs:.2f}"]
-
-
-def memory(what: str, process: ServerProcess) -> list[str]:
-    return [f"{what}: the server's peak memory", f"{process.peak_bytes() >> 20:,} MiB", "", ""]
+STREAMS = 500
 
 
 def born(server: animat_client.Server, cats: Cats) -> list[animat_client.Animat]:
@@ -154,85 +130,6 @@ def many_streams() -> Iterator[list[str]]:
     yield rate("500 streams", ours, "echo", bare)
 
 
-class Player:
-    """Walks a plane between food and water, and senses where each is as two numbers."""
-
-    SENSORS = {f"{thing}_{axis}": Number(-1, 1) for thing in ("food", "water") for axis in "xy"}  # noqa: RUF012
-    STEPS = {"right": 0.1, "up": 0.1j, "left": -0.1, "down": -0.1j, "eat": 0, "drink": 0}  # noqa: RUF012
-
-    def __init__(self, seed: int) -> None:
-        self._chance, self.needs = random.Random(seed), [1.0, 1.0]
-        self._ways = [self._somewhere(), self._somewhere()]
-
-    def _somewhere(self) -> complex:
-        return complex(self._chance.uniform(-0.7, 0.7), self._chance.uniform(-0.7, 0.7))
-
-    @property
-    def sensors(self) -> np.ndarray:
-        return np.array([part for way in self._ways for part in (way.real, way.imag)])
-
-    def act(self, action: str) -> None:
-        for need, remedy in enumerate(["eat", "drink"]):
-            way = self._ways[need] - self.STEPS[action]
-            fed = action == remedy and abs(way) < 0.2
-            self._ways[need] = self._somewhere() if fed or abs(way) > 1 else way
-            self.needs[need] = (
-                min(1.0, self.needs[need] - 0.005 + 0.2 * fed) if self.needs[need] > 0.01 else 0.5
-            )
-
-
-def _mature_player(server: animat_client.Server) -> animat_client.Animat:
-    animat = server.animat(
-        "player", sensors=Player.SENSORS, needs=["food", "water"], actions=Player.STEPS, seed=1
-    )
-    batch, players = server.batch(animat.session() for _ in range(16)), [Player(seed) for seed in range(16)]
-    for _ in range(2500):
-        actions = batch.step([player.sensors for player in players], [player.needs for player in players])
-        for player, action in zip(players, actions, strict=True):
-            player.act(animat.actions[action])
-    for session in batch.sessions:
-        session.close()
-    return animat
-
-
-async def _game(address: str, names: list[str], seconds: float = 20) -> float:
-    """Each tick is timed from when it was due, so a late one counts for all that it delays."""
-
-    async def play(number: int, life, start: float) -> list[float]:
-        player, delays = Player(number), []
-        for due in np.arange(start + GAME_PERIOD * number / PLAYERS, start + seconds, GAME_PERIOD):
-            await asyncio.sleep(due - time.perf_counter())
-            player.act(await life.step(player.sensors, player.needs))
-            delays.append(time.perf_counter() - due)
-        return delays
-
-    async with animat_client.aio.connect(address) as server:
-        lives = [await (await server.animat(name)).session() for name in names]
-        start = time.perf_counter() + 1
-        return np.percentile(
-            np.concatenate(await asyncio.gather(*(play(*own, start) for own in enumerate(lives)))), 99
-        )
-
-
-def game() -> Iterator[list[str]]:
-    with server_on("SQLite") as process, process.connect() as server:
-        player = _mature_player(server)
-        [(concepts,)] = process.sql("SELECT concepts FROM animats")
-        slow = uvloop.run(_game(process.address, ["player"] * PLAYERS))
-        yield duration(
-            f"A game on one animat of {concepts:,} concepts, 99th percentile", slow, "period", GAME_PERIOD
-        )
-        body = {"sensors": player.sensors, "needs": player.needs, "actions": player.actions}
-        names = [server.animat(f"player_{number}", **body, seed=number).name for number in range(PLAYERS)]
-        yield duration(
-            "A game on 200 new animats, 99th percentile",
-            uvloop.run(_game(process.address, names)),
-            "period",
-            GAME_PERIOD,
-        )
-        yield memory("The games", process)
-
-
 def shared_animat() -> Iterator[list[str]]:
     def ticks_per_session(server, sessions: int, seed: int) -> float:
         cats = Cats(sessions, seed=seed)
@@ -259,6 +156,13 @@ def shared_animat() -> Iterator[list[str]]:
     ]
 
 
+def seconds_to_fetch(address: str, page: str) -> float:
+    started = time.perf_counter()
+    if (status := fetch(address, page)[0]) != 200:
+        raise RuntimeError(f"{page} gave status {status}")
+    return time.perf_counter() - started
+
+
 def crowds() -> Iterator[list[str]]:
     with server_on("SQLite") as process, process.connect() as server:
         cats = Cats(1000)
@@ -278,6 +182,9 @@ def crowds() -> Iterator[list[str]]:
                 figures.append(
                     (time.perf_counter() - started, np.median([alone(life, cat) for _ in range(3000)]))
                 )
+        with inspector(process.db) as address:
+            slowest = max(seconds_to_fetch(address, page) for page in ("/", "/?page=399", "/?search=9999"))
+    yield ["The inspector's slowest list of 10,000 animats", f"{1000 * slowest:.0f} ms", "", ""]
     for what, few, many in zip(["Start and first session", "Median tick"], *figures, strict=True):
         yield duration(f"{what} with 10,000 stored animats", many, "with 1,000", few)
 
@@ -297,6 +204,3 @@ def database_size() -> Iterator[list[str]]:
         f"after 1 million {sizes[1]:.1f} MiB",
         f"{sizes[3] / sizes[1]:.2f}",
     ]
-
-
-LOADS = [herd, one_session, many_streams, game, shared_animat, crowds, database_size]

@@ -2,28 +2,17 @@
 
 import base64
 import shutil
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import ANIMAT, born, cat_body, fetch, live, live_as_cat, require
+from benchmarks.servers import fetch, inspector
+from tests.support import born, cat_body, live, live_as_cat, require
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 AWKWARD = "<script>alert('猫')</script>&name=\""
 
 expect.set_options(timeout=60_000)
-
-
-@contextmanager
-def inspector(db, *options):
-    command = [*ANIMAT, "dashboard", "--db", db, "--listen", "127.0.0.1:0", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process.stdout.readline().strip().removeprefix("inspector on http://")
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +104,7 @@ def test_an_explorers_features_and_links(visit, server, shared_server, populatio
 
 def test_names_stay_text_and_lists_are_paged(visit, server):
     odd = server.animat(AWKWARD, sensors=[AWKWARD], needs=[AWKWARD], actions=[AWKWARD, "b"], learner="merge")
-    with odd.session() as life:
+    with odd.session("life") as life:
         for tick in range(150):
             life.step({AWKWARD}, {AWKWARD: tick % 2})
     for number in range(30):
