@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import uvloop
 
 import animat_client
 from animat_client import Number
 from benchmarks.servers import ServerProcess, fetch, inspector
 from benchmarks.speed.cats import Cats
 from benchmarks.speed.loads import alone, seconds_to_fetch
-from benchmarks.speed.rows import duration, memory, server_on
+from benchmarks.speed.rows import duration, memory, run, server_on
 
 PLAYERS, GAME_PERIOD = 200, 0.1
 
@@ -46,12 +45,12 @@ class Player:
             )
 
 
-def _mature_player(server: animat_client.Server) -> animat_client.Animat:
+def _trained(server: animat_client.Server, name: str, ticks: int) -> animat_client.Animat:
     animat = server.animat(
-        "player", sensors=Player.SENSORS, needs=["food", "water"], actions=Player.STEPS, seed=1
+        name, sensors=Player.SENSORS, needs=["food", "water"], actions=Player.STEPS, seed=1
     )
     batch, players = server.batch(animat.session() for _ in range(16)), [Player(seed) for seed in range(16)]
-    for _ in range(2500):
+    for _ in range(ticks // 16):
         actions = batch.step([player.sensors for player in players], [player.needs for player in players])
         for player, action in zip(players, actions, strict=True):
             player.act(animat.actions[action])
@@ -92,22 +91,27 @@ def _inspected(process: ServerProcess, name: str) -> Iterator[list[str]]:
     yield duration("Another animat's 99th percentile meanwhile", np.percentile(ticks, 99), "before", quiet)
 
 
+def _played(process: ServerProcess, on: str, names: list[str]) -> list[str]:
+    return duration(
+        f"A game on {on}, 99th percentile", run(_game(process.address, names)), "period", GAME_PERIOD
+    )
+
+
 def game() -> Iterator[list[str]]:
     with server_on("SQLite") as process, process.connect() as server:
-
-        def played(on: str, names: list[str]) -> list[str]:
-            slow = uvloop.run(_game(process.address, names))
-            return duration(f"A game on {on}, 99th percentile", slow, "period", GAME_PERIOD)
-
-        player = _mature_player(server)
+        _trained(server, "player", 40_000)
         [(concepts,)] = process.sql("SELECT concepts FROM animats")
-        yield played(f"one animat of {concepts:,} concepts", ["player"] * PLAYERS)
+        yield _played(process, f"one animat of {concepts:,} concepts", ["player"] * PLAYERS)
         yield from _inspected(process, "player")
-        body = {"sensors": player.sensors, "needs": player.needs, "actions": player.actions}
-        yield played(
-            "200 new animats", [server.animat(f"new_{n}", **body, seed=n).name for n in range(PLAYERS)]
-        )
-        yield played(
-            "200 forks of the mature one", [player.fork(f"fork_{n}", seed=n).name for n in range(PLAYERS)]
-        )
-        yield memory("The games", process)
+
+
+def many_players() -> Iterator[list[str]]:
+    for age in 0, 2000:
+        with server_on("SQLite") as process, process.connect() as server:
+            player = _trained(server, "player", age)
+            [(concepts,)] = process.sql("SELECT concepts FROM animats")
+            names = [player.fork(f"fork_{seed}", seed=seed).name for seed in range(PLAYERS)]
+            yield _played(
+                process, f"200 forks of one of {concepts:,} concepts" if age else "200 new animats", names
+            )
+            yield memory("That game", process)

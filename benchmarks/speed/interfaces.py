@@ -1,6 +1,5 @@
 """Each learner through each interface, on both databases, narrow and wide, young and mature."""
 
-import asyncio
 import time
 from collections.abc import Callable, Iterator
 from itertools import count, product
@@ -16,7 +15,7 @@ from animat_proto.animat_pb2_grpc import AnimatServiceStub
 from benchmarks.speed import peers
 from benchmarks.speed.cats import Cats
 from benchmarks.speed.loads import alone
-from benchmarks.speed.rows import server_on
+from benchmarks.speed.rows import run, server_on
 
 SECONDS, BATCH, MATURE = 0.4, 64, 10_000
 HEADER = [
@@ -64,7 +63,7 @@ def _asyncio(process, server, animat, noise: int) -> float:
                 ticks += 1
             return ticks / (time.perf_counter() - started)
 
-    return asyncio.run(measure())
+    return run(measure())
 
 
 def _unary(process, server, animat, noise: int) -> float:

@@ -10,14 +10,13 @@ from pathlib import Path
 
 import grpc
 import numpy as np
-import uvloop
 
 import animat_client
 from benchmarks.learning.protocol import checkpoints
 from benchmarks.servers import fetch, inspector
 from benchmarks.speed import peers
 from benchmarks.speed.cats import EPISODE, Cats
-from benchmarks.speed.rows import duration, memory, rate, server_on
+from benchmarks.speed.rows import duration, memory, rate, run, server_on
 
 HERD, YOUTH = 256, 3000
 SETTLING = 200  # more ticks than any consolidation of a young cat takes to come into effect
@@ -75,6 +74,8 @@ def one_session() -> Iterator[list[str]]:
     cats, context = Cats(1), get_context("spawn")
     with server_on("SQLite") as process, process.connect() as server, peers.echo_server() as echo:
         bare = peers.echo_seconds(echo) + peers.commit_seconds(Path(process.db).parent)
+        with peers.echo_server(Path(process.db).parent) as committing:
+            joined = peers.echo_seconds(committing)
         with server.animat("first", **cats.body, seed=1).session() as life:
             quiet = np.median([alone(life, cats) for _ in range(5000)])
         neighbour = context.Process(target=_neighbour, args=(process.address, running := context.Event()))
@@ -85,6 +86,7 @@ def one_session() -> Iterator[list[str]]:
         running.clear()
         neighbour.join()
     yield duration("One session, median tick", quiet, "echo + commit", bare)
+    yield duration("The same", quiet, "an echo that commits", joined)
     yield duration("The same beside a learner with 1,031 sensors", median, "echo + commit", bare)
     yield duration("Its 99th percentile", slow, "median", median)
 
@@ -126,7 +128,7 @@ async def _streams(address: str, echo: str) -> tuple[float, float]:
 
 def many_streams() -> Iterator[list[str]]:
     with server_on("SQLite") as process, peers.echo_server() as echo:
-        ours, bare = uvloop.run(_streams(process.address, echo))
+        ours, bare = run(_streams(process.address, echo))
     yield rate("500 streams", ours, "echo", bare)
 
 

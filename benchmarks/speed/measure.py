@@ -4,10 +4,10 @@ import sys
 
 from benchmarks.reporting import report
 from benchmarks.speed import interfaces
-from benchmarks.speed.game import game
+from benchmarks.speed.game import game, many_players
 from benchmarks.speed.loads import crowds, database_size, herd, many_streams, one_session, shared_animat
 
-LOADS = [herd, one_session, many_streams, game, shared_animat, crowds, database_size]
+LOADS = [herd, one_session, many_streams, game, many_players, shared_animat, crowds, database_size]
 
 
 def shown(rows) -> list[list[str]]:

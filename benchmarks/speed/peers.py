@@ -1,12 +1,13 @@
 """What the server is compared with: in-process learners that store nothing, a bare echo and a bare commit."""
 
 import asyncio
+import os
 import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -49,14 +50,14 @@ def dqn(ticks: int = 4000) -> float:
     return ticks / (time.perf_counter() - started)
 
 
+def _committer(folder: Path) -> Callable[[], object]:
+    connection = sqlite3.connect(folder / f"{os.getpid()}.db", isolation_level=None)
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (payload)")
+    return lambda: connection.execute("INSERT INTO t VALUES (?)", [MESSAGE])
+
+
 def commit_seconds(folder: Path) -> float:
-    with closing(sqlite3.connect(folder / "bare.db", isolation_level=None)) as connection:
-        connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (payload)"
-        )
-        return float(
-            np.median(timed(lambda: connection.execute("INSERT INTO t VALUES (?)", [MESSAGE]), 3000))
-        )
+    return float(np.median(timed(_committer(folder), 3000)))
 
 
 def timed(work, times: int) -> np.ndarray:
@@ -68,8 +69,11 @@ def timed(work, times: int) -> np.ndarray:
 
 
 @contextmanager
-def echo_server() -> Iterator[str]:
-    with subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.PIPE, text=True) as process:
+def echo_server(*folder: Path) -> Iterator[str]:
+    """Given a folder, it commits there before each answer."""
+    with subprocess.Popen(
+        [sys.executable, "-m", __name__, *folder], stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield f"127.0.0.1:{process.stdout.readline().strip()}"
         finally:
@@ -85,14 +89,16 @@ def echo_seconds(address: str) -> float:
         return float(np.median(seconds))
 
 
-async def _echo(_requests, context) -> None:
-    while (message := await context.read()) is not grpc.aio.EOF:
-        await context.write(message)
-
-
 async def _serve_echo() -> None:
+    commit = _committer(Path(sys.argv[1])) if sys.argv[1:] else lambda: None
+
+    async def echo(_requests, context) -> None:
+        while (message := await context.read()) is not grpc.aio.EOF:
+            commit()
+            await context.write(message)
+
     server = grpc.aio.server()
-    handlers = {"Stream": grpc.stream_stream_rpc_method_handler(_echo)}
+    handlers = {"Stream": grpc.stream_stream_rpc_method_handler(echo)}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Echo", handlers)])
     print(server.add_insecure_port("127.0.0.1:0"), flush=True)
     await server.start()

@@ -1,10 +1,16 @@
 """What every load needs: a server, and the form of its rows."""
 
+import asyncio
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import uvloop
+
 from benchmarks.servers import ServerProcess, postgres_cluster
+
+# One loop for all, since gRPC may still have callbacks for a loop that has closed.
+run = asyncio.Runner(loop_factory=uvloop.new_event_loop).run
 
 
 @contextmanager

@@ -75,7 +75,7 @@ def next_move(geometry: Geometry, rules: Sequence[Rule], facts: Facts, position:
         back_after = chance * min(back + 1, len(home[to]) if to in home else back + 1) + (1 - chance) * back
         moves = len(there[cell]) + 1 + back_after - len(home.get(position, ()))
         # An edge that says nothing by itself may make the next one decisive.
-        score = (gain + 0.01 * (chance * (1 - chance) + 0.1)) / (moves + 1)
+        score = (gain + 0.01 * (chance * (1 - chance) + 0.1)) / (max(0, moves) + 1)
         if score > best_score:
             best, best_score = (*there[cell], move)[0], score
     return best
