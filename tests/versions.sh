@@ -14,7 +14,7 @@ check() {
     $uv venv --python "$1" "$2"
     $uv pip install --python "$2" --resolution "$2" --requirements "$repository/pyproject.toml"
     $uv pip install --python "$2" "$(echo animat-*.whl)[test]"
-    $uv pip list --python "$2" --no-config 2>/dev/null | grep -E '^(grpcio|numba|numpy|protobuf|sqlalchemy) ' || true
+    "$repository/.venv/bin/uv" pip list --python "$2" | grep -E "^(grpcio|numba|numpy|protobuf|sqlalchemy) "
     chmod -R a-w "$2"
     touch "$2.installed"
     PYTHONDONTWRITEBYTECODE=1 NUMBA_CACHE_DIR="$scratch/kernels" "$2/bin/pytest" -q \
@@ -24,5 +24,5 @@ check() {
 }
 
 check "${OLD_PYTHON:-3.11}" lowest-direct &
-check "${NEW_PYTHON:-3.14}" highest
+check "${NEW_PYTHON:-3.15}" highest
 wait $!

@@ -37,6 +37,8 @@ def herd() -> Iterator[list[str]]:
             rates[database] = HERD * YOUTH / (time.perf_counter() - started)
             yield memory(f"256 cats on {database}", process)
             if database == "SQLite":
+                for animat in animats:
+                    animat.sync()
                 batch, started = (
                     server.batch(animat.session(learn=False) for animat in animats),
                     time.perf_counter(),

@@ -10,10 +10,10 @@ from contextlib import suppress
 import psycopg
 import pytest
 
-from animat_client import ServerUnavailable
+from animat_client import Damaged, ServerUnavailable
 from benchmarks.servers import ServerProcess
 from tests.faults.crowd import FULL, Crowd
-from tests.support import SMALL, Monitored, eventually
+from tests.support import SMALL, Monitored, cat_body, eventually, live_as_cat
 
 
 @pytest.mark.timeout(3600)
@@ -28,6 +28,7 @@ def test_kills_at_random_moments_under_16_clients(own_server):
         crowd.wait_for_progress()
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="it needs Linux to limit another process's files")
 def test_nothing_is_answered_while_the_disk_is_full_and_then_it_recovers(tmp_path):
     def limit_files(size):
         resource.prlimit(process.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
@@ -126,3 +127,21 @@ def test_a_server_whose_database_is_migrated_stops_and_writes_nothing(own_server
         assert own_server.process.wait(30) == 1
         assert contents() == before
         assert "from a newer release" in own_server.log()
+
+
+BREAK_CONSOLIDATIONS = """
+from animat.learning.forest import consolidation
+real = consolidation.consolidate
+consolidation.consolidate = lambda experience, model, terms: real(experience, model, terms) if terms.discount else 1 / 0
+"""
+
+
+def test_an_animat_whose_consolidation_fails_fails_alone(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(BREAK_CONSOLIDATIONS)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with ServerProcess(str(tmp_path / "db")) as process, process.connect(retry_for=0) as server:
+        well = server.animat("well", **cat_body()).session()
+        with pytest.raises(Damaged, match="animat 'hurt' cannot learn"):
+            live_as_cat(server.animat("hurt", **cat_body(), discount=0).session(), 50)
+        live_as_cat(well, 50)
+        assert "ZeroDivisionError" in process.log()
