@@ -17,7 +17,7 @@ from benchmarks.learning.abilities import CAT, XOR
 from benchmarks.learning.ours import Ours
 from benchmarks.learning.protocol import Evaluator
 from benchmarks.servers import ServerProcess
-from tests.support import cat_body, live_as_cat, stored, values_of
+from tests.support import EmbeddedSession, cat_body, live_as_cat, stored, values_of
 
 
 def test_the_cat_learns_when_to_eat_and_ignores_the_noise(shared_server, server):
@@ -79,6 +79,14 @@ def test_it_relearns_when_the_lights_swap_meaning():
     for world in evaluator.worlds:
         world.unwrapped.swapped = True
     assert evaluator.score(agent) > CAT.target
+
+
+def test_a_concepts_counts_keep_up_with_those_of_its_parts():
+    animat = Embedded(**cat_body())
+    live_as_cat(EmbeddedSession(animat), 700)
+    first = next(concept for concept in animat.concepts() if " " not in concept and concept != "always")
+    always, *parts = (animat.values(concept, "visits").sum() for concept in ("always", first, f"NOT {first}"))
+    assert always == sum(parts) > animat.learner.state["surveyed"]
 
 
 def test_values_reach_the_closed_form_of_a_chain():

@@ -28,7 +28,9 @@ def test_kills_at_random_moments_under_16_clients(own_server):
         crowd.wait_for_progress()
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="it needs Linux to limit another process's files")
+@pytest.mark.skipif(
+    not hasattr(resource, "prlimit"), reason="it needs Linux to limit another process's files"
+)
 def test_nothing_is_answered_while_the_disk_is_full_and_then_it_recovers(tmp_path):
     def limit_files(size):
         resource.prlimit(process.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))

@@ -8,9 +8,9 @@ from animat.learning.forest import step
 from animat.learning.forest.experience import Experience
 from animat.learning.forest.features import Features
 from animat.learning.forest.model import Model
-from animat.learning.forest.trees import concepts_of, leaves_of
+from animat.learning.forest.trees import LEAF, Trees, concepts_of, leaves_of
 from animat.learning.interface import Reasons, Step
-from animat.learning.kernels import Array, unpack_bits
+from animat.learning.kernels import Array, kernel, unpack_bits
 
 
 def explain(
@@ -51,3 +51,20 @@ def steps(experience: Experience, features: Features) -> list[Step]:
         Step(on(before), int(action), rewards.tolist(), on(after), bool(terminal))
         for before, action, rewards, after, terminal in zip(*columns, strict=True)
     ]
+
+
+@kernel
+def tally_branches(trees: Trees, concept: Array, values: Values) -> Values:
+    """Ticks update only the leaves. This brings the other concepts' counts up to date, in place."""
+    is_leaf = np.zeros(len(values.q), np.bool_)
+    for node, own in enumerate(concept):
+        is_leaf[own] |= trees.feature[node] == LEAF
+    for counts in (values.visits, values.positive, values.negative):
+        for node in range(len(concept) - 1, -1, -1):
+            own, off = concept[node], trees.child[node]
+            for need in range(0 if is_leaf[own] else counts.shape[1]):
+                for action in range(counts.shape[2]):
+                    counts[own, need, action] = (
+                        counts[concept[off], need, action] + counts[concept[off + 1], need, action]
+                    )
+    return values

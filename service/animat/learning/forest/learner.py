@@ -22,6 +22,7 @@ from animat.learning.forest.consolidation import Consolidated, Terms
 from animat.learning.forest.curiosity import Curiosity, note_tries
 from animat.learning.forest.experience import Experience, ceilings_of
 from animat.learning.forest.features import features_of
+from animat.learning.forest.inspection import tally_branches
 from animat.learning.forest.model import Model, Roles, Scales
 from animat.learning.forest.rows import EXPERIENCE, FOREST_SCHEMA, FOREST_STATE, PLANNED, REPEAT, STATE_FIELDS
 from animat.learning.forest.trees import Trees
@@ -259,12 +260,14 @@ class Forest(Learner[ForestSettings]):
             self.brain.values.of(slice(None)),
             self._experience(),
         )
-        state, random, chunks = self._state.copy(), self.random.copy(), self._chunks
+        state, random, chunks, model = self._state.copy(), self.random.copy(), self._chunks, self.model
         repeats = {"action_id": np.arange(len(self._repeat_news)), "news": self._repeat_news.copy()}
         return lambda: {
             REPEAT.name: repeats,
             **model_rows(),
-            VALUE.name: concepts.value_rows(values, len(values.q)),
+            VALUE.name: concepts.value_rows(
+                tally_branches(model.trees, model.concept, values), len(values.q)
+            ),
             FOREST_STATE.name: {"random": random} | {name: state[name] for name in STATE_FIELDS},
             EXPERIENCE.name: rows.experience_rows(experience, chunks),
         }
