@@ -61,7 +61,7 @@ def test_the_readme_and_the_tutorial(tmp_path):
             program = "import random; random.seed(1)\n" + "\n".join(blocks(page, "python"))
             (tmp_path / name).write_text(program.replace("127.0.0.1:7420", process.address))
         output(sys.executable, "tom.py", cwd=tmp_path)
-        concept, _, positive, negative = process.sql(blocks("README.md", "sql")[0])[0]
+        concept, positive, negative = process.sql(blocks("README.md", "sql")[0])[0]
         assert (concept, positive > 50, negative) == ("fish AND green", True, 0)
 
         script = "".join(block for block in blocks("docs/tutorial.md", "sh") if "#" not in block)

@@ -35,22 +35,25 @@ def run_tasks(tasks: dict) -> dict[str, list[dict]]:
     return {name: [next(runs) for _ in SEEDS] for name in tasks}
 
 
-def ticks_of(runs: list[dict], budget: int) -> tuple[int, str]:
-    """The median, and each seed's."""
-    each = " ".join(str(run["ticks"] or "never") for run in runs)
-    return median(run["ticks"] or budget for run in runs), each
+def shown(ticks: int, runs: list[dict]) -> tuple[int, str]:
+    """A median, and its text in a table."""
+    never = sum(run["ticks"] is None for run in runs) > len(SEEDS) / 2
+    return ticks, "never" if never else f"{ticks:,}"
+
+
+def our_ticks(runs: list[dict], budget: int) -> tuple[int, str]:
+    return shown(median(run["ticks"] or budget for run in runs), runs)
 
 
 def peer_ticks(name: str, peer: str) -> tuple[int, str]:
     stored = json.loads((PEER_RESULTS / f"{name}.{peer}.json").read_text())
-    never = sum(run["ticks"] is None for run in stored["runs"]) > len(SEEDS) / 2
-    return stored["ticks"], "never" if never else f"{stored['ticks']:,}"
+    return shown(stored["ticks"], stored["runs"])
 
 
 def against_peers() -> None:
     results, rows, ratios = run_tasks(TASKS), [], []
     for name, task in TASKS.items():
-        ours, _ = ticks_of(results[name], task.budget)
+        ours, our_text = our_ticks(results[name], task.budget)
         peers = [peer_ticks(name, peer) for peer in PEERS]
         ratios.append(min(peers)[0] / ours)
         later = median(run["later_score"] for run in results[name])
@@ -58,7 +61,7 @@ def against_peers() -> None:
             [
                 name,
                 *(text for _, text in peers),
-                f"{ours:,}",
+                our_text,
                 f"{ratios[-1]:.1f}",
                 task.target,
                 f"{later:.3g}",
@@ -72,7 +75,13 @@ def against_peers() -> None:
 def on_fresh_tasks() -> None:
     results = run_tasks(FRESH_TASKS)
     rows = [
-        [name, task.target, task.budget, *ticks_of(results[name], task.budget)]
+        [
+            name,
+            task.target,
+            f"{task.budget:,}",
+            our_ticks(results[name], task.budget)[1],
+            " ".join(str(run["ticks"] or "never") for run in results[name]),
+        ]
         for name, task in FRESH_TASKS.items()
     ]
     report("learning-fresh", ["Task", "Target", "Budget", "Median ticks", "Each seed"], rows, results)
