@@ -1,5 +1,6 @@
 """The commands that listen: the server and the web inspector."""
 
+import gc
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +41,7 @@ def serve(
     stop_when_unused: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Host animats until SIGTERM or Ctrl-C."""
+    gc.disable()  # until it is up: collecting during the imports would only slow the start
     from animat.api import server
     from animat.api.access import Exposure
     from animat.cli.local import announced
