@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs a wheel, and then the repository by its git URL, and runs the demo from an empty folder with each.
+# Usage: tests/install.sh [wheel]; with that word, the wheel alone.
 set -eu
 repository=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -11,8 +12,10 @@ cd "$scratch/empty"
 export NUMBA_CACHE_DIR="$scratch/kernels"
 
 $pip wheel --no-deps --wheel-dir "$scratch" "$repository"
-for source in "$scratch"/animat-*.whl "git+file://$repository"; do
-    $pip install "$source"
+check() {
+    $pip install "$1"
     "$scratch/venv/bin/animat" demo
     $pip uninstall --yes animat
-done
+}
+check "$scratch"/animat-*.whl
+[ "${1:-}" = wheel ] || check "git+file://$repository"
