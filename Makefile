@@ -1,18 +1,22 @@
 # Every target installs what it needs into a virtual environment in this folder.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test test-faults test-dashboard test-typescript test-install test-versions lint proto check-proto
+.PHONY: demo test test-thorough test-faults test-dashboard test-typescript test-install test-versions lint proto check-proto
 .PHONY: bench-learning bench-peers bench-paper bench-explorer bench-speed
 
 demo: .venv/has-test
 	$(BIN)/animat demo
 
 test: .venv/has-test
-	$(BIN)/pytest -n auto --dist worksteal --ignore tests/dashboard --ignore tests/test_typescript.py
+	$(PYTEST) --ignore tests/dashboard --ignore tests/test_typescript.py
+
+test-thorough: .venv/has-test
+	$(PYTEST) --ignore tests/dashboard --ignore tests/test_typescript.py --thorough
 
 test-faults: .venv/has-test
-	FULL_FAULTS=1 $(BIN)/pytest -n auto --dist worksteal -rP tests/faults
+	FULL_FAULTS=1 $(PYTEST) --thorough -rP tests/faults
 
 test-dashboard: .venv/has-test
 	$(BIN)/pytest tests/dashboard

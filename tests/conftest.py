@@ -10,6 +10,22 @@ settings.register_profile("quick", max_examples=60, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the slow tests and variants")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        mark = item.get_closest_marker("thorough")
+        return mark and (
+            not mark.args or any(variant in item.name.partition("[")[2] for variant in mark.args)
+        )
+
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
+        items[:] = [item for item in items if not is_slow(item)]
+
+
 @pytest.fixture(scope="session")
 def postgres():
     require(

@@ -39,6 +39,7 @@ def test_a_second_server_on_a_port_or_a_file_exits(tmp_path, shared_server):
     )
 
 
+@pytest.mark.thorough("postgres")
 def test_runs_go_side_by_side_and_resume(tmp_path, db):
     common = ["--db", db, "--episodes", "2"]
     runs = [
@@ -84,6 +85,7 @@ def test_a_client_gives_up_when_no_server_comes():
         server.animat("tom")
 
 
+@pytest.mark.thorough
 def test_the_demo_cat_outlives_a_random_one(tmp_path):
     result = animat(tmp_path, "demo")
     assert result.returncode == 0, result.stderr

@@ -119,6 +119,7 @@ def test_help_loads_nothing_heavy():
     ("demo", "expected"),
     [(["explorer"], "The route arrived"), (["meadow", "--steps", "300", "--clients", "2"], "starts 2")],
 )
+@pytest.mark.thorough("arrived")
 def test_the_other_demos(tmp_path, demo, expected):
     result = animat(tmp_path, "demo", *demo)
     assert expected in result.stdout, result.stdout + result.stderr

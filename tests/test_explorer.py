@@ -131,6 +131,7 @@ def test_a_bad_cue_is_named_and_changes_nothing(server):
         server.animat("one way", learner="explorer", moves={"on": (1, 0), "up": (0, 1)})
 
 
+@pytest.mark.thorough("postgres")
 def test_a_kill_in_the_middle_of_a_probe_changes_nothing(own_server):
     kinds = {"explorer": {}, "forager": {"places": LABELS, "actions": ["eat"]}}
 

@@ -122,6 +122,7 @@ def test_a_full_memory_keeps_the_rare_and_the_latest():
     assert thin_out(np.array([7, 0, 0, 0, 3, 0, 0, 3, 3]), keep=5).tolist() == [0, 5, 6, 7, 8]
 
 
+@pytest.mark.thorough("postgres")
 def test_a_kill_during_a_consolidation_changes_nothing(own_server):
     def running(animat):
         animat.sync()

@@ -14,13 +14,15 @@ from tests.support import GUIDED, LEARNERS, SMALL, VALUE_LEARNERS, born, live, l
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("observations", [100, 1000])
+@pytest.mark.thorough("1000")
 def test_an_explanation_chooses_as_a_fresh_evaluation_does_and_changes_nothing(
-    shared_server, server, learner
+    shared_server, server, learner, observations
 ):
     animat, chance = born(server, "tom", learner), np.random.default_rng(0)
     live(animat, 700)
     before, chosen = stored(shared_server, animat), set()
-    for _ in range(1000 if learner != "surprise" else 100):
+    for _ in range(observations):
         seen = {
             sensor for sensor in list(animat.sensors)[:15] if sensor not in LABELS and chance.random() < 0.4
         }
@@ -65,6 +67,7 @@ def elsewhere(postgres):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.thorough("surprise", "explorer")
 def test_an_import_into_postgres_and_a_fork_go_on_as_the_original(
     shared_server, server, elsewhere, tmp_path, learner
 ):

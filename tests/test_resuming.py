@@ -13,6 +13,7 @@ from tests.support import EmbeddedSession, cat_body, eventually, live_as_cat, st
 
 
 @pytest.mark.parametrize("learner", ["forest", "merge"])
+@pytest.mark.thorough("sqlite-merge", "postgres-forest")
 def test_kills_change_neither_actions_nor_tables(own_server, learner):
     options, ticks, sizes = {**cat_body(), "learner": learner, "seed": 5}, 400, []
     rehearsal = Embedded(**options)
@@ -38,6 +39,7 @@ def test_kills_change_neither_actions_nor_tables(own_server, learner):
 
 
 @pytest.mark.parametrize(("learner", "ticks"), [("forest", 2500), ("merge", 1200)])
+@pytest.mark.thorough("sqlite-forest", "postgres-merge")
 def test_kills_in_the_middle_of_ticks_change_nothing(own_server, learner, ticks):
     chance, killers = random.Random(1), []
     moments = set(chance.sample(range(ticks), 3))
@@ -60,6 +62,7 @@ def test_kills_in_the_middle_of_ticks_change_nothing(own_server, learner, ticks)
         assert stored(own_server, killed) == stored(own_server, unbroken)
 
 
+@pytest.mark.thorough("postgres")
 def test_exploration_goes_on_decaying_and_a_change_to_it_holds(own_server):
     def exploration():
         tom.sync()
@@ -78,6 +81,7 @@ def test_exploration_goes_on_decaying_and_a_change_to_it_holds(own_server):
         assert stored(own_server, tom)["concept"] == concepts
 
 
+@pytest.mark.thorough("sqlite")
 def test_the_tick_count_passes_2_to_the_31(own_server):
     with own_server.connect() as server:
         tom = server.animat("tom", **cat_body())
@@ -102,6 +106,7 @@ def test_an_evaluation_session_survives_a_restart(tmp_path):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.thorough("sqlite-15", "postgres-2")
 def test_a_clean_stop_checkpoints_and_open_streams_go_on_afterwards(own_server, how):
     with own_server.connect() as server, server.animat("tom", **cat_body()).session() as life:
         live_as_cat(life, 20)
@@ -112,6 +117,7 @@ def test_a_clean_stop_checkpoints_and_open_streams_go_on_afterwards(own_server, 
         assert server.animat("tom").tick == 21
 
 
+@pytest.mark.thorough("postgres")
 def test_tables_catch_up_by_themselves_and_unloading_is_invisible(db):
     with ServerProcess(db, "--animat-idle", "0") as process, process.connect() as server:
         steady, rested = (server.animat(name, **cat_body(), seed=1) for name in ("steady", "rested"))
@@ -128,6 +134,7 @@ def test_tables_catch_up_by_themselves_and_unloading_is_invisible(db):
         assert stored(process, rested) | dated == stored(process, steady) | dated
 
 
+@pytest.mark.thorough("postgres")
 def test_a_damaged_animat_fails_alone_and_loses_nothing(own_server):
     with own_server.connect() as server:
         hurt, well = (server.animat(name, **cat_body()) for name in ("hurt", "well"))

@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
 import sqlalchemy as sa
 
 from benchmarks.servers import ServerProcess
@@ -25,6 +26,7 @@ def test_32_clients_create_and_step_at_once_on_sqlite(shared_server, population)
     assert tick == 30
 
 
+@pytest.mark.thorough
 def test_200_animats_share_a_few_postgres_connections(postgres):
     with ServerProcess(postgres.new_database()) as process:
         process.sql("CREATE ROLE thrifty LOGIN CONNECTION LIMIT 4 IN ROLE animat")

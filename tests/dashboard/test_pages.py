@@ -111,7 +111,9 @@ def test_names_stay_text_and_lists_are_paged(visit, server):
         odd.fork(f"copy {number:02}")
     expect(visit(AWKWARD).locator("#needs h2")).to_have_text(AWKWARD)
     assert cells(visit(AWKWARD, "Rules"))[0][:2] == [AWKWARD, AWKWARD]
-    assert cells(visit(AWKWARD, "What if"), "#top-active")[0][0] == AWKWARD
+    with (page := visit(AWKWARD, "What if")).expect_navigation():
+        page.get_by_role("checkbox").click()
+    assert cells(page, "#top-active")[0][0] == AWKWARD
     assert [row[0] for row in cells(visit("Next →"))] == [f"copy {number}" for number in range(24, 30)]
 
 

@@ -99,6 +99,7 @@ def test_a_commit_whose_outcome_is_unknown_counts_once(postgres):
                 crowd.wait_for_progress(10)
 
 
+@pytest.mark.thorough
 def test_a_writer_that_stalls_inside_a_statement_does_not_block_a_claim(postgres):
     with ServerProcess(postgres.new_database()) as process, process.connect() as server:
         tom = server.animat("tom", **SMALL, learner="merge")

@@ -150,6 +150,7 @@ class Machine(RuleBasedStateMachine):
 
 
 @pytest.mark.timeout(3600)
+@pytest.mark.thorough("postgres")
 def test_the_api_agrees_with_a_model(db, tmp_path):
     with ServerProcess(db) as process:
         size = settings(max_examples=60 if FULL else 8, stateful_step_count=40)
