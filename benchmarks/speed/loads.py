@@ -21,6 +21,8 @@ from benchmarks.speed.rows import duration, memory, rate, run, server_on
 HERD, YOUTH = 256, 3000
 SETTLING = 200  # more ticks than any consolidation of a young cat takes to come into effect
 STREAMS = 500
+BYTES_IN_USE = """SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
 
 
 def born(server: animat_client.Server, cats: Cats) -> list[animat_client.Animat]:
@@ -201,10 +203,19 @@ def database_size() -> Iterator[list[str]]:
         for _ in range(4):
             cats.live(batch, 2000)
             animat.sync()
-            sizes.append(Path(process.db).stat().st_size / 2**20)
+            while process.sql("SELECT 1 FROM animat_journal LIMIT 1"):
+                time.sleep(0.1)
+            sizes.append(process.sql(BYTES_IN_USE)[0][0] / 2**20)
+        file_size = Path(process.db).stat().st_size / 2**20
     yield [
-        "The database after 2 million ticks of one cat",
+        "The tables after 2 million ticks of one cat",
         f"{sizes[3]:.1f} MiB",
         f"after 1 million {sizes[1]:.1f} MiB",
         f"{sizes[3] / sizes[1]:.2f}",
+    ]
+    yield [
+        "Their file, which keeps room for the longest that the journal was",
+        f"{file_size:.1f} MiB",
+        "",
+        "",
     ]

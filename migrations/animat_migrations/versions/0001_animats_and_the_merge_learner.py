@@ -390,4 +390,9 @@ def upgrade() -> None:
         ),
         sqlite_with_rowid=False,
     )
+    op.create_index(
+        "ix_animat_relevant_transition_relevant_id",
+        "animat_relevant_transition",
+        ["relevant_id", "animat_id"],
+    )
     op.execute(CONCEPT_VALUES)

@@ -19,7 +19,9 @@ _MIGRATION_LOCK = int.from_bytes(b"animat")  # the key of a Postgres advisory lo
 # These keep a lost connection, or a paused server's open transaction, from blocking anyone for long.
 _POSTGRES_CONNECTION = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
 _POSTGRES_TRANSACTION = (
-    "BEGIN; SET LOCAL lock_timeout = '8s'; SET LOCAL idle_in_transaction_session_timeout = '5s'"
+    "BEGIN; SET LOCAL lock_timeout = '8s'; SET LOCAL idle_in_transaction_session_timeout = '5s';"
+    # Foreign keys keep their plans. One made while a table was small would scan all of it for each row.
+    "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
 )
 
 

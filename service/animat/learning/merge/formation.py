@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.concepts import Values
-from animat.learning.kernels import Array, draw_bits, fold, kernel, to_unit
+from animat.learning.kernels import Array, draw_bits, fold, kernel, lean, to_unit
 from animat.learning.merge import tally
 from animat.learning.merge.graph import (
     Graph,
@@ -55,16 +55,24 @@ def is_stable(values: Values, concept: int, need: int, action: int, threshold: f
     )
 
 
-@kernel
+@lean
 def same_list(members: Array, first: int, second: int) -> bool:
     return bool(members[first, ANCHOR] == members[second, ANCHOR] and same_reward(members, first, second))
 
 
-@kernel
+@lean
 def same_reward(members: Array, first: int, second: int) -> bool:
     return bool(
         members[first, NEED] == members[second, NEED] and members[first, ACTION] == members[second, ACTION]
     )
+
+
+@lean
+def overrules(parts: Array, members: Array, other: int, row: int) -> bool:
+    anchor, concept = members[row, ANCHOR], members[row, CONCEPT]
+    if same_list(members, row, other):
+        return other != row and concept != anchor and contains(parts, concept, members[other, CONCEPT])
+    return same_reward(members, row, other) and contains(parts, anchor, members[other, ANCHOR])
 
 
 @kernel
@@ -82,15 +90,10 @@ def members_in_force(parts: Array, values: Values, evidence: Evidence) -> Array:
             count += 1
     kept, kept_count = np.empty(count, np.int64), 0
     for row in stable[:count]:
-        anchor, concept, ignored = members[row, ANCHOR], members[row, CONCEPT], False
         for other in stable[:count]:
-            if same_list(members, row, other):
-                ignored |= (
-                    other != row and concept != anchor and contains(parts, concept, members[other, CONCEPT])
-                )
-            elif same_reward(members, row, other):
-                ignored |= contains(parts, anchor, members[other, ANCHOR])
-        if not ignored:
+            if overrules(parts, members, other, row):
+                break
+        else:
             kept[kept_count] = row
             kept_count += 1
     return kept[:kept_count]
@@ -180,9 +183,10 @@ def positive_reward_merge(graph: Graph, values: Values, evidence: Evidence, rand
         if not (is_conflicted(values, first, need, action) or is_conflicted(values, second, need, action)):
             continue
         size = union_size(graph.parts, first, second)
+        if size > smallest:
+            continue
         arrival = -np.log1p(-to_unit(fold(salt, key))) * trials / positives
-        ahead = size < smallest or (size == smallest and arrival < earliest)
-        if ahead and not union_exists(graph, first, second):
+        if (size < smallest or arrival < earliest) and not union_exists(graph, first, second):
             winner, smallest, earliest = key, size, arrival
     if winner >= 0:
         first, second, _, _ = tally.unpack(winner)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.concepts import Values
-from animat.learning.kernels import Array, fold, kernel, popcount
+from animat.learning.kernels import Array, fold, kernel, lean, popcount
 
 MAX_CONCEPTS = 1 << 16  # so that an id fits a field of a count's key
 
@@ -17,7 +17,7 @@ class Graph(NamedTuple):
     parents: Array  # int64[concept, 2]
 
 
-@kernel
+@lean
 def is_subset(parts: Array, concept: int, readings: Array) -> bool:
     for word in range(len(readings)):  # noqa: SIM110 (numba has no generator expressions)
         if parts[concept, word] & ~readings[word]:
@@ -25,12 +25,12 @@ def is_subset(parts: Array, concept: int, readings: Array) -> bool:
     return True
 
 
-@kernel
+@lean
 def contains(parts: Array, whole: int, concept: int) -> bool:
     return is_subset(parts, concept, parts[whole])
 
 
-@kernel
+@lean
 def contains_any(parts: Array, whole: int, concepts: Array) -> bool:
     for concept in concepts:  # noqa: SIM110
         if contains(parts, whole, concept):

@@ -41,6 +41,7 @@ TRANSITION = Table(
     ("concept_id", "relevant_id", "action_id"),
     {"trials": int, "reached": int},
     {"relevant_id": RELEVANT.name, "concept_id": "concept", "action_id": "action"},
+    indexed=("relevant_id",),
 )
 BASE_RATE = Table(
     "relevant_base_rate",
