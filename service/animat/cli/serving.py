@@ -82,7 +82,9 @@ def _log_as_json() -> None:
 
     handler = logging.StreamHandler()
     handler.setFormatter(
-        JsonFormatter(["levelname", "name", "message"], rename_fields={"levelname": "level"}, timestamp=True)
+        JsonFormatter(
+            "%(levelname)s %(name)s %(message)s", rename_fields={"levelname": "level"}, timestamp=True
+        )
     )
     logging.basicConfig(handlers=[handler])
     logging.getLogger("animat").setLevel(logging.INFO)
