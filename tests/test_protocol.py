@@ -9,6 +9,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from animat_client.animats import encode_settings
 from animat_proto import animat_pb2 as pb
 from animat_proto.animat_pb2_grpc import AnimatServiceStub
 
@@ -95,7 +96,8 @@ def test_management_calls_are_safe_to_repeat(raw):
     opened = [raw.call("OpenSession", animat_id=raw.id, session_id=77, name="life") for _ in range(2)]
     assert opened[0] == opened[1]
     for discount in 0.5, 0.7:
-        update = raw.call("UpdateAnimat", animat_id=raw.id, request_id=9, settings={"discount": discount})
+        change = encode_settings({"discount": discount})
+        update = raw.call("UpdateAnimat", animat_id=raw.id, request_id=9, settings=change)
         assert update.animat.settings["discount"] == 0.5
     for _ in range(2):
         raw.call("CloseSession", session_id=raw.session)
