@@ -127,8 +127,8 @@ def test_a_bad_cue_is_named_and_changes_nothing(server):
     with pytest.raises(InvalidInput, match="feasible: expected whether the move"):
         life.step()
     assert robot.tick == age
-    with pytest.raises(InvalidInput, match=r"move '(on|up)': expected a move that undoes it"):
-        server.animat("one way", learner="explorer", moves={"on": (1, 0), "up": (0, 1)})
+    with pytest.raises(InvalidInput, match="move 'on': expected a move that undoes it"):
+        server.animat("one way", learner="explorer", moves={"on": (1, 0), "up": (0, 1), "down": (0, -1)})
 
 
 @pytest.mark.thorough("postgres")

@@ -76,7 +76,6 @@ async def _serve(options: Options, announce: Announce) -> None:
         await server.start()
         await state.publish(True)
         gc.freeze()  # what has been loaded so far stays, and would make each full collection a long pause
-        gc.enable()
         stack.enter_context(announce(f"{address.host}:{port}", request_stop))
 
         watching = asyncio.create_task(state.watch())

@@ -41,12 +41,14 @@ def serve(
     stop_when_unused: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Host animats until SIGTERM or Ctrl-C."""
-    gc.disable()  # until it is up: collecting during the imports would only slow the start
+    gc.disable()  # collecting during the imports would only slow the start
     from animat.api import server
     from animat.api.access import Exposure
     from animat.cli.local import announced
     from animat.runtime.upkeep import Limits
 
+    gc.freeze()
+    gc.enable()
     _log_as_json()
     exposure, limits = (
         Exposure(listen, tokens, tls_cert, tls_key, behind_proxy),
