@@ -50,10 +50,12 @@ class Sessions:
         self._cohort = Cohort([(session, animat.live) for session in sessions])
         self._ids, self._sequence = np.array([session.id for session in sessions]).tobytes(), 1
 
-    def tick(self, sensors, needs=None, reward=None, allowed=None, terminated=False, truncated=False) -> int:
+    def tick(
+        self, sensors, needs=None, reward=None, allowed=None, terminated=False, truncated=False, taken=None
+    ) -> int:
         """For a single session. Returns the action's index."""
         packed = pb.PackedTicks()
-        self._packer.pack_tick(packed, sensors, needs, reward, allowed, terminated, truncated)
+        self._packer.pack_tick(packed, sensors, needs, reward, allowed, terminated, truncated, taken)
         return int(self._run(packed)[0])
 
     def rows(self, sensors, needs=None, reward=None, terminated=None, truncated=None) -> np.ndarray:
