@@ -130,9 +130,10 @@ def two_needs(seed: int) -> dict:
 
 
 def t_maze(seed: int) -> dict:
-    task, scores = Task(world("TMaze-v0"), 0.99, 0.98, 5000, 500, -np.inf), {}
+    scores = {}
     for memory in 3, 0:
-        agent = Ours(task, seed, memory=memory)
+        task = Task(world("TMaze-v0"), 0.99, 0.98, 5000, 500, -np.inf, memory=memory)
+        agent = Ours(task, seed)
         agent.train_for(task.budget)
         scores[f"right turns, memory={memory}"] = Evaluator(task, seed).score(agent)
     return scores

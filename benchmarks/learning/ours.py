@@ -12,6 +12,9 @@ from benchmarks.learning.tasks import Task
 class Ours:
     def __init__(self, task: Task, seed: int, **settings) -> None:
         self.env, self.seed = task.make(), seed
+        self.remembers = task.memory > 0
+        if self.remembers:
+            settings["memory"] = task.memory
 
         def names(attribute: str, default: list[str]) -> list[str]:
             return self.env.get_wrapper_attr(attribute) if self.env.has_wrapper_attr(attribute) else default
@@ -57,8 +60,10 @@ class Ours:
         sessions = self.animat.sessions(worlds, learn=False)
 
         def decide(flags: np.ndarray, starting: np.ndarray) -> np.ndarray:
-            if starting.any():
-                sessions.rows(flags, truncated=starting)
+            # Unless the task declares memory, every tick begins an episode, so only the random state carries over.
+            forgetting = starting if self.remembers else np.ones(worlds, bool)
+            if forgetting.any():
+                sessions.rows(flags, truncated=forgetting)
             return sessions.rows(flags)
 
         return decide

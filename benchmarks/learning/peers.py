@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,19 @@ from stable_baselines3.common.callbacks import ConvertCallback
 
 from benchmarks.learning.protocol import Policy
 from benchmarks.learning.tasks import Task
+from benchmarks.learning.worlds import History
+
+
+def for_peers(task: Task) -> Task:
+    """The task with the memory that it declares turned into flags, for both training and evaluation."""
+    return replace(task, make=lambda: History(task.make(), task.memory), memory=0) if task.memory else task
 
 
 class StableBaselines:
     def __init__(self, algorithm: str, task: Task, seed: int, settings: dict) -> None:
         torch.set_num_threads(1)
         settings, self.horizon = dict(settings), 2 * task.budget
+        self.deterministic = settings.pop("deterministic", True)
         if "exploration_ticks" in settings:
             settings["exploration_fraction"] = settings.pop("exploration_ticks") / self.horizon
         scale = task.reward_scale if settings.pop("scale_rewards", False) else 1
@@ -30,7 +38,7 @@ class StableBaselines:
         self.model.learn(self.horizon, callback=ConvertCallback(lambda *_: go_on()))
 
     def policy(self, worlds: int) -> Policy:
-        return lambda flags, _: self.model.predict(flags, deterministic=True)[0]
+        return lambda flags, _: self.model.predict(flags, deterministic=self.deterministic)[0]
 
 
 class Tabular:
@@ -115,6 +123,7 @@ def _dqn(**settings: object) -> dict:
 
 
 # Each peer's settings favour few ticks over little computing: DQN trains after every tick.
+# An animat may draw among near-equal actions in evaluation, so DQN and PPO each have a setting that draws too.
 PEERS: dict[str, tuple[Callable, list[dict]]] = {
     "dqn": (
         partial(StableBaselines, "DQN"),
@@ -128,6 +137,14 @@ PEERS: dict[str, tuple[Callable, list[dict]]] = {
                 exploration_ticks=500,
                 policy_kwargs={"net_arch": []},
             ),
+            _dqn(
+                learning_rate=1e-3,
+                target_update_interval=25,
+                exploration_ticks=700,
+                batch_size=128,
+                policy_kwargs={"net_arch": [128, 128]},
+            ),
+            _dqn(learning_rate=1e-3, target_update_interval=100, exploration_ticks=500, deterministic=False),
         ],
     ),
     "ppo": (
@@ -148,6 +165,14 @@ PEERS: dict[str, tuple[Callable, list[dict]]] = {
                 "scale_rewards": True,
             },
             {"n_steps": 512, "batch_size": 64, "learning_rate": 1e-3, "gae_lambda": 0.9},
+            {
+                "n_steps": 32,
+                "batch_size": 32,
+                "learning_rate": 1e-3,
+                "gae_lambda": 0.8,
+                "scale_rewards": True,
+                "deterministic": False,
+            },
         ],
     ),
     "tabular": (

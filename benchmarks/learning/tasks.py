@@ -1,14 +1,13 @@
 """The tasks that every agent is measured on, each with the same flags and rewards for all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import gymnasium
-import numpy as np
 from gymnasium.wrappers import TimeLimit
 
-from benchmarks.learning.worlds import MAZE4, Flags, Maze, cut, minigrid_view, multiplexer, one_hot
+from benchmarks.learning.worlds import MAZE4, Flags, Flicker, Maze, minigrid_view, multiplexer, one_hot
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class Task:
     hopeless: float  # an evaluation stops after a fifth of its episodes if their mean is below this
     reward_scale: float = 1.0  # the size of a typical large return, for peers that need to be told
     scores_moves: bool = False  # the score is minus the episode's length, not its return
+    memory: int = 0  # how many earlier ticks' flags and actions every agent is given
 
 
 def cat(**settings: object) -> gymnasium.Env:
@@ -31,13 +31,7 @@ def gym(name: str, encode: Callable, noise: int = 0, **settings: object) -> Call
     return lambda: Flags(gymnasium.make(name, disable_env_checker=True, **settings), encode, noise)
 
 
-def symmetric(bounds: list[float], cuts: int) -> Callable:
-    return cut([-bound for bound in bounds], bounds, cuts)
-
-
 TAXI = one_hot(5, 5, 5, 4)
-CARTPOLE = symmetric([2.4, 3.0, 0.21, 3.5], 15)
-ACROBOT = symmetric([1, 1, 1, 1, 4 * np.pi, 9 * np.pi], 9)
 CLIFF = gym("CliffWalking-v1", one_hot(4, 12), 32, max_episode_steps=100)
 DOORKEY = gym("minigrid:MiniGrid-DoorKey-5x5-v0", minigrid_view, agent_view_size=5)
 
@@ -51,7 +45,7 @@ TASKS = {
     "cliff-noise": Task(CLIFF, 0.99, -17, 30_000, 50, -60, reward_scale=20),
     "taxi": Task(gym("Taxi-v4", TAXI), 0.95, 6, 60_000, 300, -15, reward_scale=20),
     "taxi-noise": Task(gym("Taxi-v4", TAXI, 32), 0.95, 6, 60_000, 300, -15, reward_scale=20),
-    "cartpole": Task(gym("CartPole-v1", CARTPOLE), 0.99, 400, 40_000, 50, 250, reward_scale=100),
-    "acrobot": Task(gym("Acrobot-v1", ACROBOT), 0.99, -150, 40_000, 30, -280, reward_scale=100),
     "doorkey": Task(DOORKEY, 0.95, 0.9, 40_000, 50, 0.5),
 }
+
+FLICKER = replace(TASKS["maze4"], make=lambda: Flicker(TASKS["maze4"].make(), 24, 0.1))

@@ -114,6 +114,47 @@ class Flags(gymnasium.ObservationWrapper):
         return np.concatenate([self.encode(observation), lights], dtype=np.int8)
 
 
+class Flicker(gymnasium.ObservationWrapper):
+    """Adds noise lights that each flip with this chance per tick, and go on from one episode to the next."""
+
+    def __init__(self, env: gymnasium.Env, lights: int, chance: float) -> None:
+        super().__init__(env)
+        self.chance, self.random, self.lights = chance, np.random.default_rng(0), np.zeros(lights, bool)
+        self.observation_space = MultiBinary(int(env.observation_space.n) + lights)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        if seed is not None:
+            self.random = np.random.default_rng([seed, 2])
+            self.lights = self.random.random(len(self.lights)) < 0.5
+        return super().reset(seed=seed, options=options)
+
+    def observation(self, observation: np.ndarray) -> np.ndarray:
+        self.lights ^= self.random.random(len(self.lights)) < self.chance
+        return np.concatenate([observation, self.lights], dtype=np.int8)
+
+
+class History(gymnasium.Wrapper):
+    """Adds the flags and the action of each of the last ticks, latest first. Before the episode, all are off."""
+
+    def __init__(self, env: gymnasium.Env, ticks: int) -> None:
+        super().__init__(env)
+        self.actions = np.eye(env.action_space.n, dtype=np.int8)
+        flags = int(env.observation_space.n)
+        self.recalled = ticks * (flags + len(self.actions))
+        self.observation_space = MultiBinary(flags + self.recalled)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        flags, info = self.env.reset(seed=seed, options=options)
+        self.shown = np.concatenate([flags, np.zeros(self.recalled, np.int8)], dtype=np.int8)
+        return self.shown, info
+
+    def step(self, action: int) -> tuple:
+        flags, *outcome = self.env.step(action)
+        past = np.concatenate([self.actions[action], self.shown])[: self.recalled]
+        self.shown = np.concatenate([flags, past], dtype=np.int8)
+        return self.shown, *outcome
+
+
 def one_hot(*sizes: int) -> Callable[[int], np.ndarray]:
     """Splits a state number into factors of these sizes, and gives each a flag per value."""
     factors = np.unravel_index(np.arange(np.prod(sizes)), sizes)
