@@ -1,20 +1,22 @@
 """`make bench-learning`: measures the default learner, and sets it beside the peers' stored results.
 
-Usage: python -m benchmarks.learning.measure_ours [tasks] [fresh] [abilities].
-Without arguments it runs all three parts.
+Usage: python -m benchmarks.learning.measure_ours [tasks] [held-out] [fresh] [abilities].
+Without arguments it runs all four parts.
 """
 
 import json
 import sys
 from dataclasses import asdict
+from functools import partial
 from itertools import product
 from statistics import geometric_mean, median
 
 from benchmarks.learning.abilities import ABILITIES
 from benchmarks.learning.fresh_tasks import FRESH_TASKS
+from benchmarks.learning.held_out import HELD_OUT
 from benchmarks.learning.ours import Ours
 from benchmarks.learning.protocol import PEER_RESULTS, SEEDS, Evaluator, measure
-from benchmarks.learning.tasks import TASKS
+from benchmarks.learning.tasks import TASKS, Task
 from benchmarks.reporting import in_parallel, report
 
 PEERS = ["dqn", "ppo", "xcsf", "tabular"]
@@ -22,10 +24,10 @@ ONE_SEED = {"memory over 5 million ticks"}  # it measures sizes, which hardly va
 
 
 def run_task(name: str, seed: int) -> dict:
-    task = (TASKS | FRESH_TASKS)[name]
+    task = (TASKS | HELD_OUT | FRESH_TASKS)[name]
     agent = Ours(task, seed)
     run = measure(agent, task, seed)
-    if run.ticks and name in TASKS:
+    if run.ticks and name not in FRESH_TASKS:
         agent.train_for(10 * run.ticks - run.curve[-1][0])
     return asdict(run) | {"later_score": Evaluator(task, seed).score(agent)}
 
@@ -50,9 +52,9 @@ def peer_ticks(name: str, peer: str) -> tuple[int, str]:
     return shown(stored["ticks"], stored["runs"])
 
 
-def against_peers() -> None:
-    results, rows, ratios = run_tasks(TASKS), [], []
-    for name, task in TASKS.items():
+def against_peers(table: str, tasks: dict[str, Task]) -> None:
+    results, rows, ratios = run_tasks(tasks), [], []
+    for name, task in tasks.items():
         ours, our_text = our_ticks(results[name], task.budget)
         peers = [peer_ticks(name, peer) for peer in PEERS]
         ratios.append(min(peers)[0] / ours)
@@ -69,7 +71,7 @@ def against_peers() -> None:
         )
     rows.append(["geometric mean", *[""] * 5, f"{geometric_mean(ratios):.1f}", "", ""])
     header = ["Task", "DQN", "PPO", "XCSF", "Tabular", "Forest", "Ratio", "Target", "Score at 10x"]
-    report("learning-tasks", header, rows, results)
+    report(table, header, rows, results)
 
 
 def on_fresh_tasks() -> None:
@@ -107,6 +109,11 @@ def abilities() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"tasks": against_peers, "fresh": on_fresh_tasks, "abilities": abilities}
+    parts = {
+        "tasks": partial(against_peers, "learning-tasks", TASKS),
+        "held-out": partial(against_peers, "learning-held-out", HELD_OUT),
+        "fresh": on_fresh_tasks,
+        "abilities": abilities,
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()
