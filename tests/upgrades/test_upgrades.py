@@ -13,7 +13,7 @@ from tests.upgrades.record import IN_JOURNAL, KNOWLEDGE, TICKS
 
 @pytest.mark.parametrize("source", ["database", "export"])
 @pytest.mark.parametrize(
-    "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda folder: folder.name
+    "folder", sorted(Path(__file__).parent.glob("[0-9]*[0-9]")), ids=lambda folder: folder.name
 )
 def test_stored_animats_go_on_learning(folder, source, tmp_path, request):
     if source == "database":
