@@ -31,6 +31,14 @@ class Damaged(Refusal):
     """An animat's rows cannot be loaded."""
 
 
+class TooNew(Refusal):
+    """A newer release wrote it. It is left as it is."""
+
+    @staticmethod
+    def of(what: str, has: str) -> "TooNew":
+        return TooNew(f"{what} has {has}, from a newer release of Animat; upgrade to use it")
+
+
 class Unavailable(Refusal):
     """The server cannot answer now. The request may have taken effect, and is safe to resend."""
 

@@ -164,7 +164,7 @@ class Service:
             session_id=session.id,
             sequence=session.state[SEQUENCE],
             action=animat.body.actions[action] if action >= 0 else "",
-            state=b"" if session.learns else session.packed_state(),
+            state=b"" if session.learns else animat.packed_state(session),
             body_size=len(animat.body.sensors) + len(animat.body.actions),
         )
 

@@ -12,6 +12,7 @@ from animat.errors import (
     NotFound,
     OutOfSequence,
     Refusal,
+    TooNew,
     Unauthenticated,
     Unavailable,
 )
@@ -23,6 +24,7 @@ _CALL_STATUSES = {
     Invalid: grpc.StatusCode.INVALID_ARGUMENT,
     NotFound: grpc.StatusCode.NOT_FOUND,
     Conflict: grpc.StatusCode.FAILED_PRECONDITION,
+    TooNew: grpc.StatusCode.FAILED_PRECONDITION,
     Damaged: grpc.StatusCode.DATA_LOSS,
     Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
     Forbidden: grpc.StatusCode.PERMISSION_DENIED,
@@ -30,6 +32,7 @@ _CALL_STATUSES = {
 }
 _TICK_CODES = {
     Invalid: pb.ERROR_CODE_INVALID,
+    TooNew: pb.ERROR_CODE_INVALID,  # nothing changed, and the sequence number is still free
     NotFound: pb.ERROR_CODE_NO_SESSION,
     OutOfSequence: pb.ERROR_CODE_SEQUENCE,
     Damaged: pb.ERROR_CODE_DAMAGED,

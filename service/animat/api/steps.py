@@ -8,7 +8,7 @@ import numpy as np
 import animat_client
 from animat.api.messages import decode_columns, decode_struct, encode_body, encode_report
 from animat.api.statuses import tick_error
-from animat.errors import READ_ONLY, Damaged, Forbidden, Invalid, NotFound
+from animat.errors import READ_ONLY, Damaged, Forbidden, Invalid, NotFound, TooNew
 from animat.learning.body import Body
 from animat.runtime import metrics
 from animat.runtime.cohort import MAX_ROWS
@@ -90,7 +90,7 @@ async def _take_named(population: Population, tick: pb.Tick) -> pb.Reply:
     try:
         body = (await population.session(tick.session_id))[1].body
         columns = decode_columns(pack_named(tick, body))
-    except (Invalid, NotFound, Damaged) as refusal:
+    except (Invalid, NotFound, Damaged, TooNew) as refusal:
         return pb.Reply(error=tick_error(refusal))
     answers = await population.step(columns)
     if answers.refusals:

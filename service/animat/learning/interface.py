@@ -130,7 +130,7 @@ class Learner(ABC, Generic[SettingsType]):
     """One animat's knowledge. What it does may depend only on its seed, its settings and its ticks."""
 
     name: ClassVar[str]
-    version: ClassVar[int]  # raised whenever the same ticks would give other actions
+    version: ClassVar[int]  # raised whenever its actions, its tables or a session's memory change
     schema: ClassVar[tuple[Table, ...]]
     settings_type: type[SettingsType]
 
@@ -149,6 +149,23 @@ class Learner(ABC, Generic[SettingsType]):
     @abstractmethod
     def load(self, tables: Tables) -> None:
         """Makes a newborn go on exactly as the learner that saved these. Raises ValueError on damage."""
+
+    def upgrade(self, tables: Tables, version: int) -> Tables:
+        """The tables of an older version as this one would `load` them. It is called on a newborn.
+
+        They are a copy, in today's schema: a table added since is empty, and a column added since is 0 or
+        false. It is done again after a kill, so the result may depend on nothing else. Raises ValueError on
+        damage.
+        """
+        return tables
+
+    def upgrade_memory(self, memory: Array, version: int) -> Array:
+        """A session's memory from an older version as today's. It is called after `load`.
+
+        `memory` is a copy. It may end in padding, and so may the result. From a client it can have any length
+        and content: raise ValueError, or return too little, to refuse it.
+        """
+        return memory
 
     def configure(self, settings: SettingsType, stated: Collection[str]) -> None:
         """Takes new settings, of which the user has just set those named in `stated`."""

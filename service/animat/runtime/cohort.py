@@ -15,7 +15,7 @@ from animat.errors import Invalid, NotFound, Refusal
 from animat.learning.body import Body
 from animat.learning.interface import GOES_ON, NO_ACTION, Cue, Guided, Learner, Report, Ticks
 from animat.learning.kernels import Array, typed_list
-from animat.runtime import admission, settlement
+from animat.runtime import admission, settlement, states
 from animat.runtime.admission import ANSWER, NOTED, SEQUENCE, STATUS, Columns, Status
 from animat.runtime.faults import explain_fault
 from animat.runtime.live import LiveAnimat, Session
@@ -94,7 +94,11 @@ class Cohort:
         }
         self._ticks.learns[self._rows] = [session.learns for session in sessions]
         width = max((len(session.state) - SEQUENCE for session in sessions if not session.learns), default=0)
-        self._evaluation_states = np.zeros((count, width), np.int64)
+        self._evaluation_states = np.zeros((count, width and states.HEADER_WORDS + width), np.int64)
+        for row, (session, animat) in self.members.items():
+            if not session.learns:
+                header = np.frombuffer(states.header(animat.learner), np.int64)
+                self._evaluation_states[row, : len(header)] = header
 
         # The bytes in each column, and from `needs` on it may also be empty.
         valued = sum(sensor.kind != "flag" for sensor in body.sensors)
@@ -179,7 +183,9 @@ class Cohort:
                     row, explain_fault(self.body, columns, row, *outcome[: ANSWER + 1, row].tolist())
                 )
         if self._evaluation_states.size:
-            settlement.gather_states(self._states, self._rows, ticks.learns, self._evaluation_states)
+            settlement.gather_states(
+                self._states, self._rows, ticks.learns, self._evaluation_states, states.HEADER_WORDS
+            )
             answers.states = self._evaluation_states.tobytes()
         return learned > 0, awaited
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from typing import IO
 
-from animat.errors import Conflict, Damaged, Invalid, check_name, some
+from animat.errors import Conflict, Damaged, Invalid, TooNew, check_name, some
 from animat.runtime.lifecycle import check_seed
-from animat.runtime.live import LiveAnimat, Snapshot, new_session_id
+from animat.runtime.live import LiveAnimat, Snapshot, learner_of, new_session_id
 from animat.runtime.population import Population
 from animat.storage import archive
 from animat.storage.shelf import Record
@@ -75,8 +75,7 @@ async def export(population: Population, animat_id: int | None, file: IO[bytes])
     async with residents.loading:  # so those that are not in memory cannot change
         records = await residents.read(lambda: store.page(0, None))
         for record in records:
-            if record.id in residents.unrecovered:
-                raise Damaged(*residents.unrecovered[record.id].args)
+            residents.check_recovered(record.id)
         frozen: dict[int, Callable[[], Snapshot]] = {
             key: animat.freeze() for key, animat in residents.animats.items()
         }
@@ -96,9 +95,10 @@ def read_copies(file: IO[bytes], name: str | None, request_id: int) -> list[Snap
     def copies() -> Iterator[Snapshot]:
         for record, data in archive.read(file):
             try:
-                animat = LiveAnimat.from_tables(record, partial(archive.unpack, data))
-            except Damaged as damage:
-                raise Invalid(f"import: {damage}") from None
+                older = record.learner_version < learner_of(record).version
+                animat = LiveAnimat.from_tables(record, partial(archive.unpack, data, older=older))
+            except (Damaged, TooNew) as refusal:
+                raise Invalid(f"import: {refusal}") from None
             yield _as_copy(animat, name or record.name, request_id)
 
     found = list(copies())

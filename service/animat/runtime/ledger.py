@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from animat.errors import NotFound, Unavailable, some
+from animat.learning.tables import require
 from animat.runtime import metrics
 from animat.runtime.admission import Columns
 from animat.runtime.live import LiveAnimat, Mark, Snapshot
@@ -38,6 +39,13 @@ class Entry(NamedTuple):
     animat_ids: bytes
     actions: bytes
     ticks: bytes  # the animat's tick count after the row, or 0 if the row was not learned from
+
+
+def format_of(payload: bytes) -> int:
+    """A row of the journal, in any format, is an array that begins with this number."""
+    parts = msgspec.msgpack.decode(payload, type=list[msgspec.Raw])
+    require(parts, "a journal format")
+    return msgspec.msgpack.decode(parts[0], type=int)
 
 
 def read_entries(payload: bytes) -> Iterator[Entry]:
@@ -148,7 +156,7 @@ class Ledger:
             return await self.in_thread(work)
 
     async def checkpoint(self, animats: Sequence[LiveAnimat]) -> float:
-        """Saves those that have unsaved ticks. Returns for how many seconds that held up many other ticks."""
+        """Saves those that are unsaved. Returns for how many seconds that held up many other ticks."""
         held = 0.0
         async with self._saving:
             if unsaved := [animat for animat in animats if animat.unsaved and not animat.deleted]:

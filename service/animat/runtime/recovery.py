@@ -1,12 +1,13 @@
 """Bringing a population's animats from their last checkpoints to their last answered ticks."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
-from animat.errors import Damaged, NotFound, some
-from animat.runtime.ledger import Entry, read_entries
+from animat.errors import Damaged, NotFound, TooNew, some
+from animat.runtime.ledger import JOURNAL_FORMAT, Entry, format_of, read_entries
 from animat.runtime.live import LiveAnimat
 from animat.runtime.population import Population
 
@@ -14,15 +15,28 @@ log = logging.getLogger(__name__)
 
 
 async def replay(population: Population, journal: Sequence[tuple[int, bytes]]) -> None:
-    """An animat that cannot be recovered is set aside in `unrecovered`, and the others go on."""
+    """An animat that cannot be recovered is set aside in `unrecovered`, and the others go on.
+
+    A row that cannot be read refuses the whole population, since any animat's ticks may be in it.
+    """
+    for position, payload in journal:  # before any replay, which each refused request would do again
+        with _reading(population, position) as row:
+            if (written_as := format_of(payload)) > JOURNAL_FORMAT:
+                raise TooNew.of(row, f"format {written_as}")
     for position, payload in journal:
-        try:
+        with _reading(population, position):
             entries = read_entries(payload)
-        except ValueError as error:
-            where = f"row {position} of the journal of population {population.ledger.store.name!r}"
-            raise Damaged(f"{where} is damaged: {error}") from error
         for entry in entries:
             await _replay_entry(population, entry)
+
+
+@contextmanager
+def _reading(population: Population, position: int) -> Iterator[str]:
+    row = f"row {position} of the journal of population {population.ledger.store.name!r}"
+    try:
+        yield row
+    except ValueError as error:
+        raise Damaged(f"{row} is damaged: {error}") from error
 
 
 async def _replay_entry(population: Population, entry: Entry) -> None:
@@ -57,13 +71,13 @@ async def _loaded(population: Population, animat_id: int) -> LiveAnimat | None:
     if animat_id not in population.residents.unrecovered:
         try:
             return await population.residents.animat(animat_id)
-        except Damaged as damage:
-            _set_aside(population, animat_id, damage)
+        except (Damaged, TooNew) as refusal:
+            _set_aside(population, animat_id, refusal)
         except NotFound:
             pass  # deleted after these ticks
     return None
 
 
-def _set_aside(population: Population, animat_id: int, damage: Damaged) -> None:
-    log.error("%s", damage)
-    population.residents.unrecovered[animat_id] = damage
+def _set_aside(population: Population, animat_id: int, refusal: Damaged | TooNew) -> None:
+    log.error("%s", refusal)
+    population.residents.unrecovered[animat_id] = refusal

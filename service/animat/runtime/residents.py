@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from animat.errors import Damaged, NotFound, Refusal, some
+from animat.errors import Damaged, NotFound, Refusal, TooNew, some
 from animat.runtime.cohort import Cohort, no_session
 from animat.runtime.ledger import Ledger
 from animat.runtime.live import LiveAnimat, Session
@@ -39,7 +39,8 @@ class Residents:
         # Evaluation sessions stay while their animat is unloaded. Learning sessions are stored with it.
         self.sessions: dict[int, Session] = {}
         self.cohorts: dict[bytes, Cohort] = {}  # by their column of session ids
-        self.unrecovered: dict[int, Damaged] = {}  # these must not run without their ticks in the journal
+        # These must not run without their ticks in the journal.
+        self.unrecovered: dict[int, Damaged | TooNew] = {}
         self.loading = asyncio.Lock()
         self._ledger = ledger
         self._bound_rows = 0
@@ -64,13 +65,16 @@ class Residents:
         record = await self.read(lambda: store.find(key))
         if record is None:
             raise NotFound(f"population {store.name!r} has no animat {some([key])}")
-        if record.id in self.unrecovered:
-            raise Damaged(*self.unrecovered[record.id].args)
+        self.check_recovered(record.id)
         if record.id not in self.animats:
             animat = await self.read(lambda: LiveAnimat.load(store, record))
             await asyncio.to_thread(warm_up, type(animat.learner))
             self.add(animat)
         return self.animats[record.id]
+
+    def check_recovered(self, animat_id: int) -> None:
+        if refusal := self.unrecovered.get(animat_id):
+            raise type(refusal)(*refusal.args)
 
     def add(self, animat: LiveAnimat) -> None:
         self.animats[animat.id] = animat
@@ -112,21 +116,21 @@ class Residents:
 
     async def find_sessions(self, session_ids: list[int]) -> list[tuple[Session, LiveAnimat] | Refusal]:
         """Each session with its animat, loaded, or why that cannot be had."""
-        damage: Refusal | None = None
-        owners = {self.sessions[key].animat_id for key in session_ids if key in self.sessions}
+        refusals: dict[int, Refusal] = {}  # by animat
+        owners = {key: self.sessions[key].animat_id for key in session_ids if key in self.sessions}
         # These are pinned, or the first ones could be unloaded again while the last ones load.
-        pinned = [self.animats[owner] for owner in owners if owner in self.animats]
+        pinned = [self.animats[owner] for owner in set(owners.values()) if owner in self.animats]
         for loaded in pinned:
             loaded.pins += 1
         try:
             if unknown := [key for key in session_ids if key > 0 and key not in self.sessions]:
                 owners |= await self.read(lambda: self._ledger.store.session_owners(unknown))
-            for owner in sorted(owners):
+            for owner in sorted(set(owners.values())):
                 try:
                     pinned.append(await self.animat(owner))
                     pinned[-1].pins += 1
-                except Damaged as error:
-                    damage = error
+                except (Damaged, TooNew) as refusal:
+                    refusals[owner] = refusal
                 except NotFound:
                     pass  # deleted meanwhile
         finally:
@@ -136,7 +140,10 @@ class Residents:
         for key in session_ids:
             session = self.sessions.get(key)
             animat = self.animats.get(session.animat_id) if session else None
-            found.append((session, animat) if session and animat else damage or no_session(key))
+            if session and animat:
+                found.append((session, animat))
+            else:
+                found.append(refusals.get(owners.get(key, 0)) or no_session(key))
         return found
 
     async def bind(self, session_ids: bytes) -> Cohort:

@@ -100,10 +100,10 @@ def settle(
 
 
 @kernel
-def gather_states(states: list[Array], rows: Array, learns: Array, out: Array) -> None:
-    """Copies each evaluation session's state, without the time, for its client to keep."""
+def gather_states(states: list[Array], rows: Array, learns: Array, out: Array, start: int) -> None:
+    """Copies each evaluation session's state, without the time, into its row from `start` on."""
     for index, row in enumerate(rows):
         if not learns[row]:
             state = states[index]
             for place in range(SEQUENCE, len(state)):
-                out[row, place - SEQUENCE] = state[place]
+                out[row, start + place - SEQUENCE] = state[place]

@@ -94,15 +94,37 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         return packed.read(member.file_size + 1)  # with a size, so that a false header cannot fill the memory
 
 
-def unpack(data: bytes, specs: Sequence[Table]) -> Tables:
-    """As if read from the database. Raises ValueError or KeyError if they do not fit."""
+def unpack(data: bytes, specs: Sequence[Table], older: bool = False) -> Tables:
+    """As if read from the database. Raises ValueError or KeyError if they do not fit.
+
+    Those of an `older` version of a learner may lack tables and columns, and read as a migration leaves them.
+    """
     raw = msgspec.msgpack.decode(data, type=dict[str, dict[str, msgspec.Raw]])
+    if older:
+        raw = {spec.name: _migrated(raw.get(spec.name, {}), spec) for spec in specs}
     return {spec.name: _rows(raw[spec.name], spec) for spec in specs}
+
+
+def _kinds(spec: Table) -> dict[str, type]:
+    return dict.fromkeys(spec.key, int) | dict(spec.columns)
+
+
+def _migrated(raw: dict[str, msgspec.Raw], spec: Table) -> dict[str, msgspec.Raw]:
+    """With each column that it lacks: NULL if that is allowed, and otherwise 0, false or empty."""
+    blanks = {
+        name: None if name in spec.nullable else kind()
+        for name, kind in _kinds(spec).items()
+        if name not in raw
+    }
+    length = len(msgspec.msgpack.decode(next(iter(raw.values())), type=list[Any])) if raw and blanks else 0
+    return raw | {
+        name: msgspec.Raw(msgspec.msgpack.encode([blank] * length)) for name, blank in blanks.items()
+    }
 
 
 def _rows(raw: dict[str, msgspec.Raw], spec: Table) -> Rows:
     rows: Rows = {}
-    for name, kind in (dict.fromkeys(spec.key, int) | dict(spec.columns)).items():
+    for name, kind in _kinds(spec).items():
         item: Any = kind | None if name in spec.nullable else kind
         values = msgspec.msgpack.decode(raw[name], type=list[item])
         if kind is str and any("\0" in value for value in values if value):

@@ -47,12 +47,12 @@ class Shelf:
     def page(self, after_id: int, limit: int | None) -> list[Record]:
         return self._records(animat.c.id > after_id, limit=limit)
 
-    def session_owners(self, session_ids: Sequence[int]) -> set[int]:
-        """The ids of the animats that have these sessions."""
+    def session_owners(self, session_ids: Sequence[int]) -> dict[int, int]:
+        """For each of these sessions that is stored, the id of its animat."""
         session = TABLES[SESSION.name]
-        query = sa.select(animat.c.id).join(session).where(self._mine)
+        query = sa.select(session.c.id, animat.c.id).join_from(animat, session).where(self._mine)
         with self._reading() as connection:
-            return set(connection.scalars(query.where(session.c.id.in_(session_ids))))
+            return {row[0]: row[1] for row in connection.execute(query.where(session.c.id.in_(session_ids)))}
 
     def load(self, animat_id: int, specs: Iterable[Table]) -> Tables:
         with self._reading() as connection:
