@@ -32,14 +32,14 @@ export class Thread {
     this.state = opened.state;
   }
 
-  /** Opens again an evaluation session that a restarted server does not know. False if that cannot be. */
-  async restore(): Promise<boolean> {
+  /** Opens again an evaluation session that a restarted server does not know. False, or why, if that cannot be. */
+  async restore(): Promise<boolean | NotFound> {
     if (!this.opening.evaluate || this.closed) return false;
     try {
       await this.transport.call("openSession", { ...this.opening, restore: this.state });
       return true;
     } catch (error) {
-      if (error instanceof NotFound || error instanceof Conflict) return false;
+      if (error instanceof NotFound || error instanceof Conflict) return new NotFound(error.message);
       throw error;
     }
   }
@@ -56,10 +56,12 @@ async function exchange(threads: Thread[], ticks: Tick[]): Promise<(pb.Reply | A
   try {
     for (let attempt = 0; attempt < MOST_RESTORES; attempt++) {
       const replies = await threads[0].transport.step(addressed);
-      const lost = threads.filter((_, row) => replies[row].error?.code === pb.ErrorCode.ERROR_CODE_NO_SESSION);
+      const lost = replies.map((reply) => reply.error?.code === pb.ErrorCode.ERROR_CODE_NO_SESSION);
+      const restored = await Promise.all(threads.map((thread, row) => lost[row] && thread.restore()));
       // Sending all again is harmless: rows that were taken get their stored replies.
-      if ((await Promise.all(lost.map((thread) => thread.restore()))).includes(true)) continue;
+      if (restored.includes(true)) continue;
       return replies.map((reply, row) => {
+        if (restored[row] instanceof NotFound) return restored[row];
         if (reply.error) return new (ERRORS[reply.error.code] ?? AnimatError)(reply.error.message);
         threads[row].sequence++;
         threads[row].state = reply.state;
@@ -103,7 +105,8 @@ export abstract class BaseSession {
   /** Why its last action was chosen. Changes nothing. */
   async explain(): Promise<Explanation> {
     const { animatId, sessionId } = this.thread.opening;
-    await this.thread.restore();
+    const restored = await this.thread.restore();
+    if (restored instanceof NotFound) throw restored;
     return decodeExplanation(await this.thread.transport.call("explain", { animatId, sessionId }), this.actions);
   }
 
