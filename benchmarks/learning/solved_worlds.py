@@ -29,6 +29,7 @@ class Problem:
     flags: np.ndarray  # [state, flag]
     levels: np.ndarray  # [state, need]
     starts: np.ndarray
+    changes: np.ndarray  # [place, action, need], in levels
     lights: int = 0  # flags that mean nothing
     flipping: float = 0.5  # each light's chance to change in a tick
 
@@ -138,6 +139,7 @@ def _with_rewards(chance: np.random.Generator) -> Problem:
         flags=_flags(chance, places),
         levels=np.zeros((places, 0)),
         starts=np.arange(places),
+        changes=np.zeros((*shape, 0)),
     )
 
 
@@ -169,6 +171,7 @@ def _with_needs(chance: np.random.Generator) -> Problem:
         flags=np.tile(_flags(chance, places), (len(notches), 1)),
         levels=np.repeat(notches / NOTCHES, places, axis=0),
         starts=np.arange(len(ending) - places, len(ending)),
+        changes=changes.reshape(*shape, needs) / NOTCHES,
     )
 
 
@@ -198,8 +201,9 @@ class SolvedWorld(gymnasium.Env):
         following = problem.successors[cell][self._bounds[cell].searchsorted(chance.random(), "right")]
         self.state, self.age = self.state if following == END else following, self.age + 1
         flags, info = self._observe()
-        if following == END and problem.chances[cell][END] == 1:  # with needs, the lowest has run out
-            info["needs"] |= {min(info["needs"], key=info["needs"].get): 0.0} if self.need_names else {}
+        if following == END and self.need_names:
+            last = problem.levels[self.state] + problem.changes[self.state % len(problem.starts), action]
+            info["needs"] = dict(zip(self.need_names, last.round(9).clip(0, 1).tolist(), strict=True))
         timed_out = self.age == LONGEST_EPISODE and problem.kind["length"] == "episodic"
         return flags, reward, bool(following == END), timed_out, info
 
