@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --dist worksteal
 
 .PHONY: demo test test-thorough test-faults test-dashboard test-typescript test-install test-versions lint proto check-proto
-.PHONY: bench-learning bench-peers bench-paper bench-explorer bench-speed
+.PHONY: bench-learning bench-rules bench-peers bench-paper bench-explorer bench-speed
 
 demo: .venv/has-test
 	$(BIN)/animat demo
@@ -40,6 +40,9 @@ lint: .venv/has-lint
 
 bench-learning: .venv/has-bench
 	$(BIN)/python -m benchmarks.learning.measure_ours
+
+bench-rules: .venv/has-bench
+	$(BIN)/python -m benchmarks.learning.measure_rules
 
 bench-peers: .venv/has-bench .venv/has-peers
 	$(BIN)/python -m benchmarks.learning.measure_peers

@@ -11,7 +11,7 @@ from pathlib import Path
 from rich.progress import track
 
 RESULTS = Path(__file__).parent / "results"
-PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+DOCS = Path(__file__).parent.parent / "docs"
 
 
 def in_parallel(work: Callable, jobs: Iterable[tuple]) -> list:
@@ -20,10 +20,12 @@ def in_parallel(work: Callable, jobs: Iterable[tuple]) -> list:
         return [future.result() for future in track([pool.submit(work, *job) for job in jobs], work.__name__)]
 
 
-def report(name: str, header: list[str], rows: list[list], details: object) -> None:
-    """Prints the table, stores the details, and puts the table in its place in docs/benchmarks.md."""
+def report(
+    name: str, header: list[str], rows: list[list], details: object, page: str = "benchmarks.md"
+) -> None:
+    """Prints the table, stores the details, and puts the table in its place in the docs."""
     table = "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])
     print(table, flush=True)
     (RESULTS / f"{name}.json").write_text(json.dumps(details) + "\n")
     place = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    PAGE.write_text(place.sub(lambda found: found[1] + table + found[2], PAGE.read_text()))
+    (DOCS / page).write_text(place.sub(lambda found: found[1] + table + found[2], (DOCS / page).read_text()))

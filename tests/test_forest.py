@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from animat.learning.forest.experience import thin_out
+from animat.learning.experience import thin_out
 from animat.learning.forest.model import values_at
 from animat_client import Category, Number
 from animat_client.gym import attach

@@ -15,7 +15,7 @@ from animat_client.worlds.robot import Robot
 from benchmarks.explorer import foraging
 from benchmarks.explorer.maps import generate, with_thin_walls
 from benchmarks.explorer.trials import Troubled, examine, explorer, train, training_map
-from benchmarks.reporting import PAGE, in_parallel, report
+from benchmarks.reporting import DOCS, in_parallel, report
 
 SEEDS, RECOGNITIONS, WINDOW = [1, 2, 3, 4, 5], 5000, 200
 CONDITIONS = {
@@ -106,7 +106,7 @@ def plot(means: dict) -> None:
                 label=name,
             )
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    figure.savefig(PAGE.with_name("explorer.png"), dpi=100)
+    figure.savefig(DOCS / "explorer.png", dpi=100)
 
 
 def conditions() -> None:

@@ -56,11 +56,11 @@ def exclusive_or(seed: int) -> dict:
     return {"ticks": ticks_needed(XOR, seed)}
 
 
-def swap(after: int, seed: int) -> dict:
+def swap(after: int, seed: int, budget: int = CAT.budget) -> dict:
     agent = Ours(CAT, seed)
     agent.train_for(after)
     agent.env.unwrapped.swapped = True
-    return {"ticks": ticks_needed(replace(CAT, make=partial(cat, swapped=True)), seed, agent)}
+    return {"ticks": ticks_needed(replace(CAT, make=partial(cat, swapped=True), budget=budget), seed, agent)}
 
 
 def another_part(seed: int) -> dict:

@@ -1,7 +1,7 @@
 """`make bench-learning`: measures the default learner, and sets it beside the peers' stored results.
 
-Usage: python -m benchmarks.learning.measure_ours [tasks] [held-out] [fresh] [abilities].
-Without arguments it runs all four parts.
+Usage: python -m benchmarks.learning.measure_ours [tasks] [held-out] [fresh] [solved] [pitfalls] [abilities].
+Without arguments it runs all parts.
 """
 
 import json
@@ -14,12 +14,16 @@ from statistics import geometric_mean, median
 from benchmarks.learning.abilities import ABILITIES
 from benchmarks.learning.fresh_tasks import FRESH_TASKS
 from benchmarks.learning.held_out import HELD_OUT
+from benchmarks.learning.optimality import GOOD, POOR, nearness
 from benchmarks.learning.ours import Ours
+from benchmarks.learning.pitfalls import PITFALLS
 from benchmarks.learning.protocol import PEER_RESULTS, SEEDS, Evaluator, measure
+from benchmarks.learning.solved_worlds import generate
 from benchmarks.learning.tasks import TASKS, Task
 from benchmarks.reporting import in_parallel, report
 
 PEERS = ["dqn", "ppo", "xcsf", "tabular"]
+FRESH_WORLDS = range(1000, 1200)  # the defaults were chosen on worlds 0 to 129
 ONE_SEED = {"memory over 5 million ticks"}  # it measures sizes, which hardly vary
 
 
@@ -89,23 +93,49 @@ def on_fresh_tasks() -> None:
     report("learning-fresh", ["Task", "Target", "Budget", "Median ticks", "Each seed"], rows, results)
 
 
+def run_solved_world(seed: int) -> dict:
+    problem = generate(seed)
+    return {"seed": seed, **problem.kind, **nearness(problem, seed)._asdict()}
+
+
+def on_solved_worlds() -> None:
+    runs, rows = in_parallel(run_solved_world, [(seed,) for seed in FRESH_WORLDS]), []
+    kinds = {
+        kind: [run for run in runs if run["rewards"] == kind]
+        for kind in sorted({run["rewards"] for run in runs})
+    }
+    for kind, own in (kinds | {"all": runs}).items():
+        scores = [run["evaluation"] for run in own]
+        good, poor = sum(score >= GOOD for score in scores), sum(score < POOR for score in scores)
+        rows.append(
+            [
+                kind,
+                len(own),
+                good,
+                poor,
+                f"{min(scores):.2f}",
+                f"{median(run['training'] for run in own):.2f}",
+            ]
+        )
+    header = ["Rewards", "Worlds", "Within 5%", "Below 80%", "Worst", "Training, median"]
+    report("learning-solved", header, rows, runs)
+
+
 def run_ability(name: str, seed: int) -> dict:
-    return {figure: float(value) for figure, value in ABILITIES[name](seed).items()}
+    return {figure: float(value) for figure, value in (ABILITIES | PITFALLS)[name](seed).items()}
 
 
-def abilities() -> None:
+def experiments(table: str, chosen: dict) -> None:
     # The longest first, so that no core is left with one at the end.
-    jobs = [
-        (name, seed) for name in reversed(ABILITIES) for seed in (SEEDS[:1] if name in ONE_SEED else SEEDS)
-    ]
-    results, rows = {name: [] for name in ABILITIES}, []
+    jobs = [(name, seed) for name in reversed(chosen) for seed in (SEEDS[:1] if name in ONE_SEED else SEEDS)]
+    results, rows = {name: [] for name in chosen}, []
     for (name, _), figures in zip(jobs, in_parallel(run_ability, jobs), strict=True):
         results[name].append(figures)
     for name, runs in results.items():
         for figure in runs[0]:
             each = [round(run[figure], 2) for run in runs]
             rows.append([name, figure, f"{median(each):g}", " ".join(f"{value:g}" for value in each)])
-    report("learning-abilities", ["Experiment", "Figure", "Median", "Each seed"], rows, results)
+    report(table, ["Experiment", "Figure", "Median", "Each seed"], rows, results)
 
 
 if __name__ == "__main__":
@@ -113,7 +143,9 @@ if __name__ == "__main__":
         "tasks": partial(against_peers, "learning-tasks", TASKS),
         "held-out": partial(against_peers, "learning-held-out", HELD_OUT),
         "fresh": on_fresh_tasks,
-        "abilities": abilities,
+        "solved": on_solved_worlds,
+        "pitfalls": partial(experiments, "learning-pitfalls", PITFALLS),
+        "abilities": partial(experiments, "learning-abilities", ABILITIES),
     }
     for part in sys.argv[1:] or parts:
         parts[part]()

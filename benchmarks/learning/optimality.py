@@ -10,6 +10,7 @@ from benchmarks.learning.solved_worlds import Problem, SolvedWorld
 from benchmarks.learning.tasks import Task
 
 TICKS = 20_000
+GOOD, POOR = 0.95, 0.8
 QUESTIONS = 4000  # at least, over all states, to read a policy
 RANDOM_TICKS = 3000
 

@@ -14,9 +14,11 @@ from gymnasium.spaces import Discrete, MultiBinary
 from animat_client import Category
 from benchmarks.embedded import Embedded
 from benchmarks.learning import creatures
+from benchmarks.learning.abilities import ticks_needed
 from benchmarks.learning.ours import Ours
 from benchmarks.learning.protocol import Evaluator
-from benchmarks.learning.tasks import Task
+from benchmarks.learning.tasks import FLICKER, Task
+from benchmarks.learning.teaching import teaching
 
 UPKEEP, NEW_MACHINE, WEARING = (0, 0.2, 0.6, 1.5, 3), 20, 0.03
 
@@ -153,7 +155,7 @@ class Umbrella(gymnasium.Env):
         return np.concatenate([seen * (self.carried or self.time == 0), self.np_random.integers(2, size=7)])
 
 
-def _score_after(make: Callable[[], gymnasium.Env], ticks: int, seed: int) -> float:
+def score_after(make: Callable[[], gymnasium.Env], ticks: int, seed: int) -> float:
     task = Task(make, 0.99, 0, ticks, 100, -np.inf)
     agent = Ours(task, seed)
     agent.train_for(ticks)
@@ -162,13 +164,13 @@ def _score_after(make: Callable[[], gymnasium.Env], ticks: int, seed: int) -> fl
 
 def costly_chain(seed: int) -> dict:
     return {
-        f"return after {ticks:,} ticks, of 0.84": _score_after(Chain, ticks, seed) for ticks in (1000, 10_000)
+        f"return after {ticks:,} ticks, of 0.84": score_after(Chain, ticks, seed) for ticks in (1000, 10_000)
     }
 
 
 def late_reward(seed: int) -> dict:
     return {
-        f"share right after 600 episodes, {name}": _score_after(partial(Umbrella, carried), 12_000, seed)
+        f"share right after 600 episodes, {name}": score_after(partial(Umbrella, carried), 12_000, seed)
         for name, carried in (("choice in view", True), ("choice out of view", False))
     }
 
@@ -215,6 +217,8 @@ PITFALLS: dict[str, Callable[[int], dict]] = {
     "small rewards": small_rewards,
     "costly chain": costly_chain,
     "late reward": late_reward,
+    "maze among 24 flickering lights": lambda seed: {"ticks": ticks_needed(FLICKER, seed)},
+    "teaching": teaching,
     "lethal game": lethal_game,
     "meaningless flag": meaningless_flag,
 }

@@ -8,7 +8,7 @@ import numpy as np
 
 from animat_client.worlds.cat import CatWorld
 from benchmarks.paper.agents import Animat, Dqn, QLearner, Random
-from benchmarks.reporting import PAGE, in_parallel, report
+from benchmarks.reporting import DOCS, in_parallel, report
 
 RUNS, EPISODES, EPISODE_TICKS, TESTS, TEST_TICKS = 20, 30, 200, 20, 100
 SHOWN_AT = [1000, 3000, EPISODES * EPISODE_TICKS]
@@ -75,7 +75,7 @@ def plot(curves: dict[str, np.ndarray]) -> None:
         title="Figure 5: concepts, or the Q-learner's states", xlabel="ticks of training", ylim=(0, 3000)
     )
     figure.legend(*energy.get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    figure.savefig(PAGE.with_name("paper.png"), dpi=100)
+    figure.savefig(DOCS / "paper.png", dpi=100)
 
 
 def main() -> None:

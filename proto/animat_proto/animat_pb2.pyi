@@ -57,8 +57,8 @@ class _MotiveEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTyp
     """No allowed action had a higher utility."""
     MOTIVE_EXPLORATION: _Motive.ValueType  # 2
     """By chance, or out of curiosity. Only learning sessions do this."""
-    MOTIVE_NO_REPEAT: _Motive.ValueType  # 3
-    """A better action had just led back to the same situation with no reward."""
+    MOTIVE_TIE: _Motive.ValueType  # 4
+    """It was drawn among several that are within their margin of the best."""
 
 class Motive(_Motive, metaclass=_MotiveEnumTypeWrapper):
     """Why an action was taken."""
@@ -69,8 +69,8 @@ MOTIVE_BEST: Motive.ValueType  # 1
 """No allowed action had a higher utility."""
 MOTIVE_EXPLORATION: Motive.ValueType  # 2
 """By chance, or out of curiosity. Only learning sessions do this."""
-MOTIVE_NO_REPEAT: Motive.ValueType  # 3
-"""A better action had just led back to the same situation with no reward."""
+MOTIVE_TIE: Motive.ValueType  # 4
+"""It was drawn among several that are within their margin of the best."""
 global___Motive = Motive
 
 class _ActionKind:
@@ -803,6 +803,7 @@ class ExplainResponse(google.protobuf.message.Message):
     CONCEPTS_FIELD_NUMBER: builtins.int
     NEEDS_FIELD_NUMBER: builtins.int
     UTILITY_FIELD_NUMBER: builtins.int
+    MARGIN_FIELD_NUMBER: builtins.int
     action: builtins.str
     """The action chosen."""
     motive: global___Motive.ValueType
@@ -819,7 +820,15 @@ class ExplainResponse(google.protobuf.message.Message):
 
     @property
     def utility(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
-        """Per action, in the stored order: all needs taken together. The best allowed one is chosen."""
+        """Per action, in the stored order: all needs taken together. The best allowed one is chosen,
+        but for the margins.
+        """
+
+    @property
+    def margin(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Per action: how far its utility may be below the best, for it not to be told apart from that. The choice
+        is drawn evenly among such actions. All are 0 unless different places look alike.
+        """
 
     def __init__(
         self,
@@ -830,8 +839,9 @@ class ExplainResponse(google.protobuf.message.Message):
         concepts: collections.abc.Iterable[global___DecidingConcept] | None = ...,
         needs: collections.abc.Iterable[global___NeedAppraisal] | None = ...,
         utility: collections.abc.Iterable[builtins.float] | None = ...,
+        margin: collections.abc.Iterable[builtins.float] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["action", b"action", "concepts", b"concepts", "deciding_need", b"deciding_need", "motive", b"motive", "needs", b"needs", "utility", b"utility"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "concepts", b"concepts", "deciding_need", b"deciding_need", "margin", b"margin", "motive", b"motive", "needs", b"needs", "utility", b"utility"]) -> None: ...
 
 global___ExplainResponse = ExplainResponse
 

@@ -338,10 +338,7 @@ def test_any_state_from_a_client_is_harmless(sqlite, learner):
         assert contents(tom) == before
 
 
-FORAGER_CHOOSES_ANEW = pytest.mark.xfail(strict=True, reason="its forest is not given the recorded action")
-
-
-@pytest.mark.parametrize("learner", ["forest", "merge", pytest.param("forager", marks=FORAGER_CHOOSES_ANEW)])
+@pytest.mark.parametrize("learner", ["forest", "merge", "forager"])
 def test_recorded_actions_stand_where_it_would_now_choose_otherwise(tmp_path, learner):
     def replayed(db):
         with running(db) as server:

@@ -36,9 +36,10 @@ class Appraisal:
 class Explanation:
     """
     Attributes:
-        motive: "best"; "exploration"; or "no_repeat", if a better action had just led nowhere.
+        motive: "best"; "exploration"; or "tie", if it was drawn among several that it cannot tell apart.
         concepts: the top-active ones.
         utility: by action, of all needs taken together.
+        margin: by action, how far its utility may be below the best for it still to be drawn.
     """
 
     action: str
@@ -47,6 +48,7 @@ class Explanation:
     concepts: list[Concept]
     needs: dict[str, Appraisal]
     utility: dict[str, float]
+    margin: dict[str, float]
 
     @property
     def explored(self) -> bool:
@@ -75,4 +77,5 @@ def decode_explanation(response: pb.ExplainResponse, actions: Sequence[str]) -> 
             for need in response.needs
         },
         utility=by_action(response.utility),
+        margin=by_action(response.margin),
     )

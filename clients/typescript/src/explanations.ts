@@ -11,13 +11,15 @@ export interface Evidence {
 
 export interface Explanation {
   action: string;
-  motive: "best" | "exploration" | "no_repeat";
+  motive: "best" | "exploration" | "tie";
   explored: boolean;
   decidingNeed: string;
   /** The top-active ones, with their values by need and then by action. */
   concepts: { text: string; weight: number; values: Record<string, Record<string, Evidence>> }[];
   needs: Record<string, { level: number; q: Record<string, number>; goodness: Record<string, number> }>;
   utility: Record<string, number>;
+  /** How far each action's utility may be below the best for it still to be drawn. */
+  margin: Record<string, number>;
 }
 
 export function decodeExplanation(response: pb.ExplainResponse, actions: string[]): Explanation {
@@ -48,5 +50,6 @@ export function decodeExplanation(response: pb.ExplainResponse, actions: string[
       goodness: byAction((place) => goodness[place]),
     })),
     utility: byAction((place) => response.utility[place]),
+    margin: byAction((place) => response.margin[place]),
   };
 }

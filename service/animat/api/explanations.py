@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from animat.api.messages import decode_columns
 from animat.api.steps import pack_named
 from animat.errors import Invalid, NotFound, some
-from animat.learning.interface import EXPLORATION, NO_REPEAT
+from animat.learning.interface import EXPLORATION, TIE
 from animat.runtime.explaining import Explanation, explain_observation, explain_session
 from animat.runtime.live import LiveAnimat, Session
 from animat_proto import animat_pb2 as pb
@@ -34,7 +34,7 @@ def explain(
 
 def _encode(explanation: Explanation) -> pb.ExplainResponse:
     body, action, levels, reasons = explanation
-    motives = {EXPLORATION: pb.MOTIVE_EXPLORATION, NO_REPEAT: pb.MOTIVE_NO_REPEAT}
+    motives = {EXPLORATION: pb.MOTIVE_EXPLORATION, TIE: pb.MOTIVE_TIE}
     return pb.ExplainResponse(
         action=body.actions[action],
         motive=motives.get(reasons.motive, pb.MOTIVE_BEST),
@@ -57,4 +57,5 @@ def _encode(explanation: Explanation) -> pb.ExplainResponse:
             )
         ],
         utility=reasons.utility,
+        margin=[0.0] * len(body.actions) if reasons.margins is None else reasons.margins.tolist(),
     )

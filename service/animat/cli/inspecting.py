@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MOTIVES = {
     "best": "it is the best",
     "exploration": "it was exploring",
-    "no_repeat": "a better action had just led nowhere",
+    "tie": "it draws among the actions within their margin of the best, which it cannot tell apart",
 }
 
 
@@ -125,10 +125,15 @@ def explain(
         output.printable(f"It chooses {why.action!r}: {MOTIVES[why.motive]}{decided}.") + "\n"
     )
     ranked = sorted(why.utility, key=lambda action: -why.utility[action])
+    scores = {"utility": why.utility} | ({"margin": why.margin} if why.motive == "tie" else {})
     output.print_table(
-        ["action", "utility", *(f"{what} for {need}" for need in why.needs for what in ("Q", "goodness"))],
+        ["action", *scores, *(f"{what} for {need}" for need in why.needs for what in ("Q", "goodness"))],
         [
-            [a, why.utility[a], *(v[a] for need in why.needs.values() for v in (need.q, need.goodness))]
+            [
+                a,
+                *(own[a] for own in scores.values()),
+                *(v[a] for need in why.needs.values() for v in (need.q, need.goodness)),
+            ]
             for a in ranked
         ],
     )

@@ -51,29 +51,6 @@ def utilities(values: Array, levels: Array, omega: float) -> Array:
 
 
 @kernel
-def weigh_needs(values: Array, levels: Array) -> None:
-    """Gives every need the same values: the needs' mean, weighted steeply toward the lowest levels.
-
-    This softens Definition 17. Far-sighted Q-values differ between needs by more than levels can, so the
-    plain minimum would always serve the same need, and let the others run out.
-    """
-    total = 0.0
-    for level in levels:
-        total += urgency(level)
-    for action in range(values.shape[1] if len(levels) > 1 else 0):
-        mean = 0.0
-        for need, level in enumerate(levels):
-            mean += urgency(level) / total * values[need, action]
-        for need in range(len(levels)):
-            values[need, action] = mean
-
-
-@inner
-def urgency(level: Any) -> Any:
-    return 1 / (level + 0.05) ** 4
-
-
-@kernel
 def choose(
     values: Array, levels: Array, omega: float, allowed: Array, exploration: float, random: Array
 ) -> int:

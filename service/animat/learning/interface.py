@@ -17,7 +17,7 @@ from animat.learning.tables import Table, Tables
 
 GOES_ON, TRUNCATED, TERMINATED = range(3)
 UNREWARDED, STATED, FROM_NEEDS = range(3)
-BEST, EXPLORATION, NO_REPEAT = range(3)  # why an action was taken
+BEST, EXPLORATION, TIE = 0, 1, 3  # why an action was taken. Stored sessions may hold a 2, which reads as BEST
 NO_ACTION = -1
 DEATH_PENALTY = 1.0  # without it, an animat whose needs only decay would learn that dying early pays
 
@@ -31,6 +31,7 @@ class Ticks(NamedTuple):
     feedback: Array  # uint8[row]: where the rewards came from. If UNREWARDED, there is no step to learn from
     allowed: Array  # bool[row, action]
     previous: Array  # int32[row]: the session's previous action, or NO_ACTION as an episode starts
+    taught: Array  # bool[row]: the client said that `previous` was taken
     endings: Array  # uint8[row]: GOES_ON, TRUNCATED or TERMINATED
     learns: Array  # bool[row]. If false, only the session's memory may change
     actions: Array  # int32[row]. In a replay it holds the recorded action, which must be kept
@@ -46,6 +47,7 @@ class Ticks(NamedTuple):
             feedback=np.zeros(rows, np.uint8),
             allowed=np.zeros((rows, len(body.actions)), bool),
             previous=np.zeros(rows, np.int32),
+            taught=np.zeros(rows, bool),
             endings=np.zeros(rows, np.uint8),
             learns=np.zeros(rows, bool),
             actions=np.zeros(rows, np.int32),
@@ -77,7 +79,7 @@ class Report(NamedTuple):
 class Reasons(NamedTuple):
     """What a session's latest choice rests on."""
 
-    motive: int  # BEST, EXPLORATION or NO_REPEAT
+    motive: int  # BEST, EXPLORATION or TIE
     concepts: list[str]  # the deciding ones
     weights: Array  # [concept]: its share in the global Q-values
     evidence: Values  # of those concepts
@@ -85,6 +87,7 @@ class Reasons(NamedTuple):
     goodness: Array  # [need, action]: Definition 16
     utility: Array  # [action]
     deciding_need: int
+    margins: Array | None = None  # [action]: how far below the best it may be and still be drawn
 
 
 class Step(NamedTuple):

@@ -262,6 +262,7 @@ def admit(
             else:
                 ticks.rewards[row, need] = level - earlier[need]  # Definition 1
         ticks.feedback[row] = UNREWARDED if starts else feedback
-        ticks.previous[row] = state[ACTION] if starts or taken == NO_ACTION else taken
+        ticks.taught[row] = not starts and taken != NO_ACTION
+        ticks.previous[row] = taken if ticks.taught[row] else state[ACTION]
         ticks.endings[row], ticks.actions[row] = ending, NO_ACTION
         ticks.waiting[row] = True

@@ -39,6 +39,7 @@ class ForagerSettings(ExplorerSettings, ForestSettings):
 
 class Forager(Explorer):
     name = "forager"
+    version = 2
     schema = (*Forest.schema, *Explorer.schema)
     settings_type = ForagerSettings
     settings: ForagerSettings
@@ -109,7 +110,9 @@ class Forager(Explorer):
         stepped = 0 < own[CHOICE] <= len(self.body.actions) and ticks.previous[row] != NO_ACTION
         inner.previous[0] = own[CHOICE] - 1 if stepped else NO_ACTION
         inner.feedback[0] = (ticks.feedback[row] or STATED) if stepped else UNREWARDED
-        inner.rewards[0], inner.actions[0], inner.waiting[0] = rewards, NO_ACTION, True
+        inner.rewards[0], inner.waiting[0] = rewards, True
+        if inner.actions[0] == guess:  # in a replay, any other recorded action stands
+            inner.actions[0] = NO_ACTION
         self.forest.take_tick(forest_memory, inner)
         own[CHOICE], rewards[:] = inner.actions[0] + 1, 0
         return int(inner.actions[0])
@@ -130,6 +133,13 @@ class Forager(Explorer):
     def load(self, tables: Tables) -> None:
         super().load(tables)
         self.forest.load(tables)
+
+    def upgrade(self, tables: Tables, version: int) -> Tables:
+        return self.forest.upgrade(tables, version)
+
+    def upgrade_memory(self, memory: Array, version: int) -> Array:
+        own = self._cursor_size + REWARDS + len(self.body.rewarded)
+        return np.concatenate([memory[:own], self.forest.upgrade_memory(memory[own:], version)])
 
     def inherit(self, elder: Self) -> None:
         super().inherit(elder)

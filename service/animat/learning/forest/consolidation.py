@@ -7,17 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from animat.learning import change, exploration, hindsight
 from animat.learning.concepts import Values
-from animat.learning.forest import change, curiosity
-from animat.learning.forest.curiosity import Curiosity
-from animat.learning.forest.experience import Experience, thin_out
+from animat.learning.experience import Experience
+from animat.learning.exploration import Hopes
+from animat.learning.forest.doubts import doubts_of
 from animat.learning.forest.features import Features
 from animat.learning.forest.fitting import fit
 from animat.learning.forest.forests import grow_forest
-from animat.learning.forest.model import Model, View, values_at, view_of
+from animat.learning.forest.model import Model, outlook_of
 from animat.learning.forest.relevance import find_roles
-from animat.learning.forest.situations import Situations, merge
+from animat.learning.forest.trees import LEAF
 from animat.learning.kernels import Array, mask_of
+from animat.learning.outlook import Outlook
+from animat.learning.situations import merge
+from animat.learning.tuning import Tuning
+
+MAX_AUDITION = 4096  # steps. Trees on all features are costly
 
 
 class Terms(NamedTuple):
@@ -25,76 +31,78 @@ class Terms(NamedTuple):
     discount: float
     capacity: int  # of experience, in rows
     seed: int
+    tuning: Tuning
 
 
 class Consolidated(NamedTuple):
     model: Model
     values: Values
-    curiosity: tuple[Curiosity, Curiosity]
+    hopes: Hopes
     kept: Experience | None  # if any step was forgotten
-    changed_rows_ago: int | None  # if the world was found to have changed
+    changed_at: int  # the step at which the world was found to have changed, or 0
 
 
 def consolidate(experience: Experience, previous: Model, terms: Terms) -> Consolidated:
-    def look(usable: Array) -> View:
-        return view_of(experience, merge(experience, mask_of(usable)), previous, terms.discount)
+    def look(usable: Array) -> Outlook:
+        return _look(experience, usable, previous, terms.discount, tuning)
 
-    view = look(previous.roles.usable)
-    roles = find_roles(experience, previous, view, terms.features.readings)
+    tuning, features = terms.tuning, terms.features
+    outlook = look(previous.roles.usable)
+    roles = find_roles(experience, previous, outlook, features.readings, tuning)
+    # Without a future, no feature can be influenced, and only trees can find those that matter jointly.
+    progress = experience.step[-1] / min(tuning.audition * features.readings + 1, MAX_AUDITION)
+    auditions = progress < 1 and not (terms.discount and len(outlook.situations.edge_cell))
+    if auditions:
+        roles.usable[: features.readings] = True
+
     # A feature that has just been admitted may explain what would otherwise look like a change.
     admitted = np.count_nonzero(roles.explaining > previous.roles.explaining) > 0
-    kept, changed_rows_ago = _forget(experience, view, terms.capacity, watch=not admitted)
-    experience = kept or experience
-    if kept or not _same(roles.usable, previous.roles.usable):
-        view = look(roles.usable)
-
-    # Planning ends once its changes, kept up over the whole horizon, could not reverse a usual choice.
-    # Far-sighted values are held to more, since their errors also build up from one consolidation to the next.
-    tolerance = min(0.1, 10 * (1 - terms.discount) ** 2) * previous.scales.gap
-    trees, noises, q = grow_forest(experience, view, roles.importance, tolerance, terms.seed)
-    concept, values, importance, scales = fit(
-        experience, view, trees, noises, q, terms.features.implied, tolerance
+    kept, changed_at = change.forget(
+        experience,
+        outlook,
+        terms.capacity,
+        not previous.margin.any(),
+        tuning._replace(evidence=np.inf) if admitted else tuning,
     )
-    model = Model(trees, concept, values.q.copy(), roles._replace(importance=importance), scales)
-    tables = survey(experience, model, terms.discount, view.situations)
-    return Consolidated(model, values, tables, kept, changed_rows_ago)
+    experience = kept or experience
+    if kept or roles.usable.tobytes() != previous.roles.usable.tobytes():
+        outlook = look(roles.usable)
+
+    dearness = 1 + auditions * tuning.strictness * progress**2
+    outlook = outlook._replace(rewards=hindsight.credited_rewards(experience, outlook, tuning))
+    trees, q = grow_forest(experience, outlook, previous, dearness, terms.seed, tuning)
+    if auditions:
+        asked = trees.feature[: trees.roots[1] if len(trees.roots) > 1 else None]
+        roles.explaining[: features.readings] = False
+        roles.explaining[asked[asked != LEAF]] = True
+    model, counts = fit(experience, outlook, trees, q, previous, roles, features.implied, tuning)
+    outlook = outlook_of(experience, outlook.situations, model, terms.discount, tuning)
+    model = _with_doubts(experience, outlook, model, tuning)
+    values = Values(model.q, *(own.round().astype(np.int64) for own in np.split(counts, 3, axis=1)))
+    hopes = exploration.survey(experience, outlook, mask_of(roles.usable), tuning)
+    return Consolidated(model, values, hopes, kept, changed_at)
 
 
-def _same(features: Array, others: Array) -> bool:
-    return features.tobytes() == others.tobytes()
+def _with_doubts(experience: Experience, outlook: Outlook, model: Model, tuning: Tuning) -> Model:
+    variance, margin = doubts_of(experience, outlook, model, tuning)
+    return model._replace(variance=variance, margin=margin)
 
 
-def survey(
-    experience: Experience, model: Model, discount: float, usable: Situations | None = None
-) -> tuple[Curiosity, Curiosity]:
-    """Curiosity about the situations that the trees can tell apart, and about finer ones that may yet matter."""
-
-    def table(features: Array, situations: Situations | None) -> Curiosity:
-        mask = mask_of(features)
-        if not experience.rows:
-            return curiosity.blank(mask, 0, model.q.shape[2])
-        situations = situations or merge(experience, mask)
-        q = values_at(model, situations.features)
-        return curiosity.survey(experience, situations, mask, q, model.scales.bonus, discount)
-
-    coarse, same = table(model.roles.usable, usable), _same(model.roles.explored, model.roles.usable)
-    return coarse, Curiosity(*(part.copy() for part in coarse)) if same else table(model.roles.explored, None)
+def _look(experience: Experience, usable: Array, model: Model, discount: float, tuning: Tuning) -> Outlook:
+    return outlook_of(experience, merge(experience, mask_of(usable)), model, discount, tuning)
 
 
-def _forget(
-    experience: Experience, view: View, capacity: int, watch: bool
-) -> tuple[Experience | None, int | None]:
-    """Drops what later steps contradict, and then what there is no room for.
+def with_doubts(experience: Experience, model: Model, discount: float, tuning: Tuning) -> Model:
+    return _with_doubts(
+        experience, _look(experience, model.roles.usable, model, discount, tuning), model, tuning
+    )
 
-    A change in one place casts suspicion on all earlier tries of that action, so they are made again.
-    """
-    gone, news = change.outdated(experience, view) if watch else np.zeros((2, experience.rows), bool)
-    if experience.rows <= capacity and not np.count_nonzero(gone):
-        return None, None
-    rows, stale, changed_rows_ago = np.flatnonzero(~gone), experience.stale.copy(), None
-    for row in np.flatnonzero(news).tolist():
-        stale[:row] |= experience.action[:row] == experience.action[row]
-        changed_rows_ago = experience.rows - row
-    if len(rows) > capacity:
-        rows = rows[thin_out(view.groups[rows], capacity * 3 // 4)]
-    return experience._replace(stale=stale).select(rows), changed_rows_ago
+
+def survey(experience: Experience, model: Model, discount: float, tuning: Tuning) -> Hopes:
+    """The hopes that the consolidation had, which made this model from these steps."""
+    mask = mask_of(model.roles.usable)
+    if not experience.rows:
+        return exploration.newborn_hopes(mask, model.q.shape[2])
+    return exploration.survey(
+        experience, _look(experience, model.roles.usable, model, discount, tuning), mask, tuning
+    )

@@ -2,44 +2,24 @@
 
 import numpy as np
 
-from animat.learning.forest.experience import Experience
-from animat.learning.forest.groups import group_sizes, group_sums, sort_by_group
-from animat.learning.forest.influence import BitColumns, chi_squared_bound
-from animat.learning.kernels import (
-    Array,
-    inner,
-    lean,
-    lowest_bit,
-    popcount,
-    set_bit,
-)
+from animat.learning.forest.influence import BitColumns
+from animat.learning.groups import group_sizes, group_sums, residuals, sort_by_group
+from animat.learning.kernels import Array, inner, lean, lowest_bit, popcount, set_bit
+from animat.learning.significance import chi_squared_bound
 
-FEWEST_ROWS = 8  # in a group that counts as a test: smaller ones cannot score high enough to pass
-PAIR_WORDS = 64  # the search over pairs reads this many words of the latest steps
-
-
-@inner
-def residuals(values: Array, groups: Array) -> Array:
-    """Each value less its group's mean."""
-    count = groups.max() + 1
-    sums, rows, left = group_sums(groups, values, count), group_sizes(groups, count), np.empty(len(values))
-    for row, group in enumerate(groups):
-        left[row] = values[row] - sums[group] / rows[group]
-        if abs(left[row]) < 1e-9 * abs(values[row]):
-            left[row] = 0  # only rounding
-    return left
+MAX_PAIR_WORDS = 64  # the search over pairs reads this many words of the latest steps
 
 
 @inner
 def scores(
-    experience: Experience, candidates: Array, left: Array, groups: Array, floor: float
+    before: Array, pools: Array, candidates: Array, left: Array, groups: Array
 ) -> tuple[Array, Array, int]:
     """Squared z-scores of each candidate against the residuals `left`, within groups.
 
-    Returns them pooled over each action's groups, [action, feature]; the largest in any one group, [feature];
-    and how many groups were tested.
+    Returns them pooled over the groups of each of `pools`, such as an action, [pool, feature]; the largest in any
+    one group, [feature]; and how many groups were tested.
     """
-    width, actions = 64 * len(candidates), experience.allowed.shape[1]
+    width, actions = 64 * len(candidates), pools.max() + 1
     sums, variances = np.zeros((actions, width)), np.zeros((actions, width))
     alone, own_sums, own_rows = np.zeros(width), np.zeros(width), np.zeros(width)
     seen, tested = np.zeros(len(candidates), np.int64), 0
@@ -52,15 +32,15 @@ def scores(
             continue
         for row in order[starts[group] : starts[group + 1]]:
             for word in range(len(candidates)):
-                bits = experience.before[row, word] & candidates[word]
+                bits = before[row, word] & candidates[word]
                 seen[word] |= bits
                 while bits:
                     feature = 64 * word + lowest_bit(bits)
                     bits &= bits - 1
                     own_sums[feature] += left[row]
                     own_rows[feature] += 1
-        action, squares = experience.action[order[starts[group]]], squares + rows * floor**2
-        tested += rows >= FEWEST_ROWS
+        action = pools[order[starts[group]]]
+        tested += 1
         for word in range(len(candidates)):
             while seen[word]:
                 feature = 64 * word + lowest_bit(seen[word])
@@ -92,29 +72,31 @@ def admit_strongest(statistics: Array, bound: float, explaining: Array) -> bool:
 
 @inner
 def find_explaining(
-    experience: Experience,
+    before: Array,
+    pools: Array,
     candidates: Array,
     left: Array,
     groups: Array,
     chance: float,
-    floor: float,
     explaining: Array,
 ) -> bool:
-    """Marks the candidates that explain the residuals `left`, which are taken to be at least `floor` in size.
+    """Marks the candidates that explain the residuals `left`.
 
     Returns whether there were any.
     """
-    pooled, alone, tested = scores(experience, candidates, left, groups, floor)
+    pooled, alone, tested = scores(before, pools, candidates, left, groups)
     found, bound = False, chi_squared_bound(1.0, chance / len(pooled))
     for action in range(len(pooled)):
         found |= admit_strongest(pooled[action], bound, explaining)
-    return found or admit_strongest(alone, chi_squared_bound(1.0, 0.1 * chance / max(1, tested)), explaining)
+    return found or admit_strongest(
+        alone, chi_squared_bound(1.0, chance / max(len(pooled), tested)), explaining
+    )
 
 
 @inner
 def best_pair(before: Array, high: Array, low: Array) -> tuple[int, int, float]:
     """The two features whose joint reading best tells high steps from low, beyond what each does alone."""
-    features, words = len(before), range(max(0, len(high) - PAIR_WORDS), len(high))
+    features, words = len(before), range(max(0, len(high) - MAX_PAIR_WORDS), len(high))
     highs = lows = 0
     for word in words:
         highs, lows = highs + popcount(high[word]), lows + popcount(low[word])
@@ -152,26 +134,22 @@ def best_pair(before: Array, high: Array, low: Array) -> tuple[int, int, float]:
 @inner
 def find_pair(columns: BitColumns, left: Array, actions: Array, chance: float, explaining: Array) -> None:
     """Marks joint causes, such as an exclusive or, which no test of one feature sees."""
-    squares, largest = np.zeros(len(columns.taken)), np.zeros(len(columns.taken))
+    squares = np.zeros(len(columns.taken))
     for row, action in enumerate(actions):
         squares[action] += left[row] ** 2
-        largest[action] = max(largest[action], abs(left[row]))
     worst, words = squares.argmax(), columns.before.shape[1]
     high, low = np.zeros(words, np.int64), np.zeros(words, np.int64)
     for row, action in enumerate(actions):
-        if action == worst and abs(left[row]) > 0.1 * largest[worst]:
+        if action == worst and left[row]:
             set_bit(high if left[row] > 0 else low, row)
     first, second, score = best_pair(columns.before, high, low)
-    if score > chi_squared_bound(1.0, 0.2 * chance / len(columns.before)):
+    if score > chi_squared_bound(1.0, chance / len(columns.before)):
         explaining[first] = explaining[second] = True
 
 
 @inner
-def makes_a_difference(outcomes: Array, matched: Array, on: Array, actions: Array) -> bool:
-    """Whether steps that differ only in one feature, and so share a group in `matched`, have different outcomes.
-
-    Without enough such steps, it has the benefit of the doubt.
-    """
+def makes_a_difference(outcomes: Array, matched: Array, on: Array, actions: Array, chance: float) -> bool:
+    """Whether steps that differ only in one feature, and so share a group in `matched`, have different outcomes."""
     count, left = matched.max() + 1, residuals(outcomes, matched)
     rows, rows_on = group_sizes(matched, count), group_sums(matched, on, count)
     sums, squares, action = np.zeros(count), np.zeros(count), np.zeros(count, np.int64)
@@ -179,10 +157,9 @@ def makes_a_difference(outcomes: Array, matched: Array, on: Array, actions: Arra
         sums[group] += left[row] * on[row]
         squares[group] += left[row] ** 2
         action[group] = actions[row]
-    pooled, compared, tests, total, strongest = np.zeros((action.max() + 1, 2)), 0.0, 0, 0.0, 0.0
+    pooled, tests, total, strongest = np.zeros((action.max() + 1, 2)), 0, 0.0, 0.0
     for group in range(count):
         pairs = rows_on[group] * (rows[group] - rows_on[group])
-        compared += rows[group] * (pairs > 0)
         variance = squares[group] * pairs / max(1.0, rows[group] * (rows[group] - 1))
         if variance > 0:
             score = sums[group] ** 2 / variance
@@ -191,9 +168,6 @@ def makes_a_difference(outcomes: Array, matched: Array, on: Array, actions: Arra
             pooled[action[group], 1] += variance
     for own in pooled:
         strongest = max(strongest, own[0] ** 2 / (own[1] + 1e-300))
-    return compared < 0.3 * len(on) or (
-        tests > 0
-        and (
-            total > chi_squared_bound(float(tests), 1e-4) or strongest > chi_squared_bound(1.0, 1e-3 / tests)
-        )
+    return tests > 0 and (
+        total > chi_squared_bound(float(tests), chance) or strongest > chi_squared_bound(1.0, chance / tests)
     )

@@ -1,105 +1,161 @@
-"""Planning the values of newly grown trees, and taking the measure of the result.
-
-Two measures of the remembered steps set how this is done. The more deterministic they are, the more each
-single step is believed. The sparser they are (cells per step), the more values lean on their neighbours.
-"""
+"""Making a model of newly grown trees: their concepts, values and counts."""
 
 import numpy as np
 
-from animat.learning.concepts import Values
+from animat.learning.experience import Experience, reward_range
 from animat.learning.forest import planning
-from animat.learning.forest.experience import Experience
-from animat.learning.forest.groups import group_sizes, span
-from animat.learning.forest.model import Scales, View, leaf_values, targets_of
-from animat.learning.forest.situations import Situations, cell_sums
+from animat.learning.forest.model import Model, Roles, Scales, leaf_values
 from animat.learning.forest.trees import Implications, Trees, concepts_of, importance, leaves_of
+from animat.learning.groups import group_sizes, residuals, variance
 from animat.learning.kernels import Array, inner, kernel
+from animat.learning.needs import horizon
+from animat.learning.outlook import Outlook, errors_of, mean_over_needs
+from animat.learning.situations import cell_sums
+from animat.learning.tuning import Tuning
+from animat.learning.wellbeing import Shifts, points_for, shifts_of
 
-MOST_SHRINKAGE = 100  # rows' worth of weight for a parent's values
+SLIGHT = 1e-6  # of the range of rewards: enough to break a tie
 
 
 @kernel
 def fit(
     experience: Experience,
-    view: View,
+    outlook: Outlook,
     trees: Trees,
-    noises: Array,
     q: Array,
+    previous: Model,
+    roles: Roles,
     implied: Implications,
-    tolerance: float,
-) -> tuple[Array, Values, Array, Scales]:
-    """Each node's concept, the concepts' values, each feature's importance, and the scales. It starts from `q`."""
-    situations, leaves = view.situations, leaves_of(trees, view.situations.features)
-    rows, positive, negative = reward_counts(experience.rewards, trees, leaves, situations)
-    sparseness = len(situations.cell_rows) / len(situations.row_cell)
-    manner = planning.Manner(
-        view.discount,
-        view.ceilings,
-        trace=(1 - view.sureness) ** 0.5 * sparseness**0.4,
-        most_shrinkage=MOST_SHRINKAGE * min(1.0, 2 * sparseness),
-        tolerance=tolerance,
+    tuning: Tuning,
+) -> tuple[Model, Array]:
+    """The model, planned from `q` on, but without its doubts; and the counts of `reward_counts` by concept."""
+    situations, leaves = outlook.situations, leaves_of(trees, outlook.situations.features)
+    no_shifts = Shifts(np.empty((0, 0, 0, 0)), np.empty(0))
+    node_q = planning.plan(
+        outlook, no_shifts, trees, leaves, q, previous.scales.gap, reward_range(experience), tuning
     )
-    node_q = planning.plan(trees, noises, rows, leaves, situations, view.rewards, q, manner)
+    node_wellbeing = plan_wellbeing(experience, outlook, trees, leaves, previous, tuning)
+    if experience.taught.any():
+        favour_lessons(experience, outlook, trees, leaves, node_q, node_wellbeing)
 
-    # A concept that several trees share has one row of values: the mean of theirs.
-    concept, first, _ = concepts_of(trees, implied, experience.before.shape[1])
-    shape, copies = (len(first), q.shape[1], q.shape[2]), group_sizes(concept, len(first))
-    values = Values(
-        np.zeros(shape), np.empty(shape, np.int64), np.empty(shape, np.int64), np.empty(shape, np.int64)
+    concept = concepts_of(trees, implied, experience.before.shape[1])[0]
+    concept_q, effect = (
+        by_concept(node_q, concept),
+        importance(trees, node_q, situations.features, len(roles.usable)),
     )
+    model = Model(
+        trees,
+        concept,
+        concept_q,
+        np.zeros((len(concept_q), q.shape[2])),
+        by_concept(node_wellbeing, concept),
+        np.zeros((len(concept_q), q.shape[2])),
+        Roles(roles.influenced, roles.proven, roles.explaining, roles.usable, effect),
+        scales_of(outlook, leaf_values(concept_q, concept, leaves)),
+    )
+    return model, by_concept(
+        planning.node_sums(trees, leaves, situations, reward_counts(experience, outlook)), concept
+    )
+
+
+@inner
+def by_concept(by_node: Array, concept: Array) -> Array:
+    """A concept that several trees share has the mean of their nodes."""
+    copies = group_sizes(concept, concept.max() + 1)
+    means = np.zeros((len(copies), by_node.shape[1], by_node.shape[2]))
     for node, own in enumerate(concept):
-        for need in range(shape[1]):
-            for action in range(shape[2]):
-                source, place = (node, need, action), (own, need, action)
-                values.q[place] += node_q[source] / copies[own]
-                values.visits[place] = rows[source]
-                values.positive[place], values.negative[place] = positive[source], negative[source]
-    effect = importance(trees, node_q, situations.features, len(implied.on_implies_on))
-    return concept, values, effect, scales_of(experience, view, leaf_values(values.q, concept, leaves))
+        for column in range(means.shape[1]):
+            for action in range(means.shape[2]):
+                means[own, column, action] += by_node[node, column, action] / copies[own]
+    return means
 
 
 @inner
-def reward_counts(
-    rewards: Array, trees: Trees, leaves: Array, situations: Situations
-) -> tuple[Array, Array, Array]:
-    """How many rewards each node has had, and how many were positive and negative: [node, need, action]."""
-    counted = np.empty((3, len(rewards), rewards.shape[1]))
-    for row in range(len(rewards)):
-        for need, reward in enumerate(rewards[row]):
-            counted[0, row, need], counted[1, row, need], counted[2, row, need] = 1, reward > 0, reward < 0
-    return (
-        planning.node_sums(trees, leaves, situations, cell_sums(situations, counted[0])),
-        planning.node_sums(trees, leaves, situations, cell_sums(situations, counted[1])),
-        planning.node_sums(trees, leaves, situations, cell_sums(situations, counted[2])),
+def plan_wellbeing(
+    experience: Experience, outlook: Outlook, trees: Trees, leaves: Array, previous: Model, tuning: Tuning
+) -> Array:
+    """Indexed [node, point, action]. It has no points if rewards were stated, or if it would be too large."""
+    situations, needs, actions = outlook.q.shape
+    nodes, points = len(trees.feature), points_for(needs)
+    if experience.stated.any() or max(nodes, situations) * points * actions > tuning.level_values:
+        return np.empty((nodes, 0, actions))
+    if previous.wellbeing.size:
+        start = leaf_values(
+            previous.wellbeing, previous.concept, leaves_of(previous.trees, outlook.situations.features)
+        )
+    else:
+        start = np.full((situations, points, actions), horizon(outlook.discount))
+    return planning.plan(
+        outlook,
+        shifts_of(experience, outlook, tuning),
+        trees,
+        leaves,
+        start,
+        previous.scales.gap,
+        1.0,
+        tuning,
     )
 
 
 @inner
-def scales_of(experience: Experience, view: View, q: Array) -> Scales:
-    situations, spread, targets = view.situations, span(view.rewards), targets_of(view, q)
-    error = 0.0
-    for row, cell in enumerate(situations.row_cell):
-        for need, target in enumerate(targets[row]):
-            error += (target - q[situations.cell_situation[cell], need, situations.cell_action[cell]]) ** 2
+def favour_lessons(
+    experience: Experience,
+    outlook: Outlook,
+    trees: Trees,
+    leaves: Array,
+    node_q: Array,
+    node_wellbeing: Array,
+) -> None:
+    """An action that a teacher took less often than another loses up to a standard error, so it must prove better."""
+    situations, columns = outlook.situations, np.ones((len(outlook.rewards), 3))
+    luck = residuals(errors_of(outlook, planning.situation_q(node_q, leaves)), situations.row_cell)
+    for row, taught in enumerate(experience.taught):
+        columns[row, 1], columns[row, 2] = taught, luck[row] ** 2
+    sums, slight = (
+        planning.node_sums(trees, leaves, situations, cell_sums(situations, columns)),
+        SLIGHT * reward_range(experience),
+    )
+    for node in range(len(sums)):
+        rows, lessons, squares = sums[node, 0].sum(), sums[node, 1], sums[node, 2].sum()
+        for action, tries in enumerate(sums[node, 0]):
+            loss = (
+                (slight + (squares / rows / max(1.0, tries)) ** 0.5)
+                * (lessons.max() - lessons[action])
+                / rows
+            )
+            for values in (node_q, node_wellbeing):
+                for column in range(values.shape[1]):
+                    values[node, column, action] -= loss
 
-    means, earlier, gap = planning.mean_over_needs(q), planning.mean_over_needs(view.q), 0.0
-    regrets = np.empty(len(q))  # of the previous model's choices
-    for situation in range(len(q)):
+
+@inner
+def reward_counts(experience: Experience, outlook: Outlook) -> Array:
+    """Indexed [cell, column]. The columns count each need's rewards, then those above 0, then those below."""
+    rows, needs = experience.rewards.shape
+    counted = np.empty((rows, 3 * needs))
+    for row in range(rows):
+        for need, reward in enumerate(experience.rewards[row]):
+            counted[row, need], counted[row, needs + need], counted[row, 2 * needs + need] = (
+                1,
+                reward > 0,
+                reward < 0,
+            )
+    return cell_sums(outlook.situations, counted)
+
+
+@inner
+def scales_of(outlook: Outlook, q: Array) -> Scales:
+    """Unrest is what the old choices lose, as a share of the usual lead, plus the share of lone tries."""
+    situations, rows = outlook.situations, len(outlook.rewards)
+    means, earlier = mean_over_needs(q), mean_over_needs(outlook.q)
+    gap, regret, novelty = 0.0, 0.0, 0.0
+    for cell, situation in enumerate(situations.cell_situation):
         best = second = -np.inf
         for value in means[situation, 0]:
             best, second = max(best, value), max(second, min(best, value))
-        gap += (best - second) / len(q) if q.shape[2] > 1 else 0.0
-        regrets[situation] = best - means[situation, 0, earlier[situation, 0].argmax()]
-    regret, novelty = 0.0, 0.0
-    for cell, rows in enumerate(situations.cell_rows):
-        regret += regrets[situations.cell_situation[cell]] * rows / len(targets)
-        novelty += (rows == 1) / len(targets)
-    return Scales(
-        # Trying everything once maps a deterministic world, but in a noisy one it mostly disturbs.
-        bonus=(0.1 + 1.5 * view.sureness**4) * (spread or abs(view.rewards[0, 0]) or 1.0),
-        # While nothing has ever happened, covering ground is all that can help.
-        momentum=0.01 if spread or experience.terminal.any() else 0.5,
-        gap=gap,
-        error=error / len(targets),
-        unrest=regret / max(0.01, 1 - view.discount) / gap + 100 * novelty * view.sureness**4 if gap else 1.0,
-    )
+        gap += (best - second) / len(situations.cell_rows) if q.shape[2] > 1 else 0.0
+        regret += (
+            (best - means[situation, 0, earlier[situation, 0].argmax()]) * situations.cell_rows[cell] / rows
+        )
+        novelty += (situations.cell_rows[cell] == 1) / rows
+    return Scales(gap, variance(errors_of(outlook, q)), regret / gap + novelty if gap else 1.0)

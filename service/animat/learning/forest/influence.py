@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from animat.learning.forest.experience import Experience
+from animat.learning.experience import Experience
 from animat.learning.kernels import Array, inner, lean, lowest_bit, popcount
+from animat.learning.significance import chi_squared_bound, g_statistic
 
 STILL, CHANGING, INFLUENCED, PROVEN = range(4)  # a feature's standing
-FEWEST_POOLED = 6
 
 
 class BitColumns(NamedTuple):
@@ -57,21 +57,6 @@ def ones(columns: Array) -> Array:
 
 
 @lean
-def g_statistic(both: float, first: float, second: float, total: float) -> float:
-    """The likelihood-ratio test of a 2x2 table, from its margins and one cell. Chi-squared if independent."""
-    statistic = 0.0
-    for seen, rows, columns in (
-        (both, first, second),
-        (first - both, first, total - second),
-        (second - both, total - first, second),
-        (total - first - second + both, total - first, total - second),
-    ):
-        if seen > 0:
-            statistic += 2 * seen * np.log(seen * total / (rows * columns))
-    return statistic
-
-
-@lean
 def dependence(columns: BitColumns, feature: int, causes: Array, summed: bool) -> float:
     """How strongly the feature's changes depend on the causes, given its own state: the largest test, or the sum."""
     words = columns.before.shape[1]
@@ -102,14 +87,6 @@ def dependence(columns: BitColumns, feature: int, causes: Array, summed: bool) -
     return result
 
 
-@lean
-def chi_squared_bound(freedom: float, chance: float) -> float:
-    """A value that chi-squared exceeds with about this chance (Wilson and Hilferty, 1931)."""
-    tail = -2 * np.log(chance)
-    normal = np.sqrt(tail - np.log(2 * np.pi * tail))
-    return float(freedom * (1 - 2 / (9 * freedom) + normal * np.sqrt(2 / (9 * freedom))) ** 3)
-
-
 @inner
 def admit(
     columns: BitColumns, causes: Array, summed: bool, chance: float, standing: Array, new: Array
@@ -118,7 +95,7 @@ def admit(
     freedom, tests = (2.0 * len(causes), 1) if summed else (2.0, len(causes))
     likely, certain = (
         chi_squared_bound(freedom, chance / tests),
-        chi_squared_bound(freedom, 1e-5 * chance / tests),
+        chi_squared_bound(freedom, chance**2 / tests),
     )
     for feature in range(len(standing)):
         statistic = dependence(columns, feature, causes, summed) if standing[feature] == CHANGING else 0.0
@@ -142,28 +119,34 @@ def as_causes(columns: BitColumns, new: Array) -> Array:
 
 
 @inner
-def find_influenced(columns: BitColumns, proven: Array, sensed: int, chance: float) -> Array:
-    """Each feature's standing: whether its changes depend on the action, or on such features.
+def find_influenced(
+    columns: BitColumns, proven: Array, explaining: Array, sensed: int, chance: float
+) -> Array:
+    """Each feature's standing: whether its changes depend on the action, on explaining features, or on such ones.
 
     Only the first `sensed` are tested, and not those already proven. `chance` is that of admitting any one wrongly.
     """
     changes, standing, new = ones(columns.changed), np.full(len(proven), STILL), proven.copy()
     for feature in range(sensed):
         standing[feature] = PROVEN if proven[feature] else CHANGING if changes[feature] else STILL
+        new[feature] |= explaining[feature]
     for summed in (True, False):
         admit(columns, columns.taken, summed, chance, standing, new)
+    for feature in range(sensed):
+        if explaining[feature] and standing[feature] == CHANGING:
+            standing[feature] = STILL  # or it would be found to depend on itself
     while new.any():
         admit(columns, as_causes(columns, new), False, chance, standing, new)
     return standing
 
 
 @inner
-def change_by_themselves(columns: BitColumns, features: Array) -> bool:
-    """Whether these features, taken together, have changed several times and whatever the action."""
+def change_by_themselves(columns: BitColumns, features: Array, chance: float) -> bool:
+    """Whether these features, together, have changed more often than there are actions, and whatever the action."""
     pooled: Array = np.zeros(columns.going_on.shape, np.int64)
     for feature in range(len(features)):
         for word in range(pooled.shape[1] if features[feature] else 0):
             pooled[0, word] |= columns.changed[feature, word]
     together = BitColumns(np.zeros(pooled.shape, np.int64), pooled, columns.taken, columns.going_on)
-    bound = chi_squared_bound(float(len(columns.taken)), 0.05)
-    return bool(ones(pooled)[0] >= FEWEST_POOLED and dependence(together, 0, columns.taken, True) < bound)
+    bound = chi_squared_bound(float(len(columns.taken)), chance)
+    return bool(ones(pooled)[0] > len(columns.taken) and dependence(together, 0, columns.taken, True) < bound)

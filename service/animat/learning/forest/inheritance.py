@@ -3,7 +3,7 @@
 import numpy as np
 
 from animat.learning.concepts import Values
-from animat.learning.forest.experience import Experience
+from animat.learning.experience import Experience
 from animat.learning.forest.features import Features
 from animat.learning.forest.model import Model, Roles
 from animat.learning.forest.trees import LEAF
@@ -35,13 +35,21 @@ def model(
     padding = [(0, 0), (0, 0), (0, actions - old.q.shape[2])]
 
     def widened(q: Array) -> Array:
-        wider: Array = np.pad(q, padding, "minimum")
+        wider: Array = np.pad(q, padding, "minimum" if q.size else "constant")
         wider[..., q.shape[2] :] -= 1e-6 * (1 + np.abs(wider[..., q.shape[2] :]))
         return wider
 
     roles = Roles(*(role.copy() for role in Roles.unknown(features.count)))
-    for new, known in zip(roles, old.roles, strict=True):
-        new[places] = known
+    for role, known in zip(roles, old.roles, strict=True):
+        role[places] = known
     trees = old.trees._replace(feature=np.append(places, LEAF)[old.trees.feature])
     counts = (np.pad(array, padding) for array in values[1:])
-    return old._replace(trees=trees, q=widened(old.q), roles=roles), Values(widened(values.q), *counts)
+    new = old._replace(
+        trees=trees,
+        q=widened(old.q),
+        variance=np.pad(old.variance, padding[1:]),
+        margin=np.pad(old.margin, padding[1:]),
+        wellbeing=widened(old.wellbeing),
+        roles=roles,
+    )
+    return new, Values(new.q, *counts)

@@ -2,29 +2,26 @@
 
 import numpy as np
 
-from animat.learning import decisions
+from animat.learning import decisions, needs
 from animat.learning.concepts import Values
-from animat.learning.forest import step
-from animat.learning.forest.experience import Experience
+from animat.learning.experience import Experience
+from animat.learning.forest import choosing, step
+from animat.learning.forest.brain import Brain
 from animat.learning.forest.features import Features
 from animat.learning.forest.model import Model
-from animat.learning.forest.trees import LEAF, Trees, concepts_of, leaves_of
+from animat.learning.forest.trees import LEAF, Trees, concepts_of
 from animat.learning.interface import Reasons, Step
 from animat.learning.kernels import Array, kernel, unpack_bits
+from animat.learning.tuning import Tuning
 
 
-def explain(
-    model: Model, values: Values, features: Features, memory: Array, levels: Array, action: int
-) -> Reasons:
-    deciding = model.concept[leaves_of(model.trees, memory[None, step.FEATURES :].copy())[0]]
-    q = np.empty(values.q.shape[1:])
-    decisions.global_q(values.q, deciding, q)
-    weighed = q.copy()
-    decisions.weigh_needs(weighed, levels)
-    utility = decisions.utilities(weighed, levels, 1.0)
+def explain(brain: Brain, features: Features, memory: Array, levels: Array, action: int) -> Reasons:
+    model = brain.model
+    judged = choosing.appraise(brain, memory[step.FEATURES :].copy(), levels.copy())
+    deciding, q, utility = judged.deciding[: len(model.trees.roots)], judged.q, judged.worth
     # The need that decided adds most to the action's lead over the best of the others.
     rival = np.where(np.arange(len(utility)) == action, -np.inf, utility).argmax()
-    leads = decisions.urgency(levels) * (q[:, action] - q[:, rival])
+    leads = needs.urgency(levels, brain.tuning) * (q[:, action] - q[:, rival])
 
     distinct, copies = np.unique(deciding, return_counts=True)
     _, first_node, parts = concepts_of(model.trees, features.implied, features.words)
@@ -32,12 +29,30 @@ def explain(
         motive=int(memory[step.MOTIVE]),
         concepts=features.name_concepts(parts[first_node[distinct]]),
         weights=copies / len(deciding),
-        evidence=values.of(distinct),
+        evidence=brain.values.of(distinct),
         q=q,
         goodness=decisions.goodness(levels[:, None], q, 1.0),
-        utility=utility,
+        utility=utility + (0 if model.wellbeing.size else levels.min()),
         deciding_need=int(leads.argmax() if leads.any() else levels.argmin()),
+        margins=judged.margins,
     )
+
+
+@kernel
+def choices_by_need(model: Model, tuning: Tuning) -> Array:
+    """Each concept's best action when one need is half full and the others are full, if levels are planned for."""
+    count, needs_count, actions = model.q.shape
+    choices, worth = (
+        np.empty((count if model.wellbeing.size else 0, needs_count), np.int64),
+        np.empty(actions),
+    )
+    for need in range(needs_count):
+        levels = np.ones(needs_count)
+        levels[need] = 0.5
+        for concept in range(len(choices)):
+            choosing.weigh(model, np.full(1, concept), model.q[concept], levels, tuning, worth)
+            choices[concept, need] = worth.argmax()
+    return choices
 
 
 def steps(experience: Experience, features: Features) -> list[Step]:

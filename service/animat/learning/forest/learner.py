@@ -17,24 +17,21 @@ from animat.errors import Invalid
 from animat.learning import concepts
 from animat.learning.body import MAX_READINGS, Body
 from animat.learning.concepts import CONCEPT_SCHEMA, VALUE, Values
-from animat.learning.forest import consolidation, inheritance, inspection, rows, step
+from animat.learning.experience import Experience
+from animat.learning.exploration import Hopes
+from animat.learning.forest import consolidation, inheritance, inspection, rows, step, upgrades
+from animat.learning.forest.brain import STATE, Brain
 from animat.learning.forest.consolidation import Consolidated, Terms
-from animat.learning.forest.curiosity import Curiosity, note_tries
-from animat.learning.forest.experience import Experience, ceilings_of
 from animat.learning.forest.features import features_of
 from animat.learning.forest.inspection import tally_branches
 from animat.learning.forest.model import Model, Roles, Scales
-from animat.learning.forest.rows import EXPERIENCE, FOREST_SCHEMA, FOREST_STATE, PLANNED, REPEAT, STATE_FIELDS
+from animat.learning.forest.rows import DOUBT, EXPERIENCE, FOREST_SCHEMA, FOREST_STATE, STATE_FIELDS
 from animat.learning.forest.trees import Trees
 from animat.learning.interface import Cue, Learner, Reasons, Settings, Step, Stepper, Ticks
 from animat.learning.kernels import Array, fold, mask_of, mix, typed_list
 from animat.learning.tables import Rows, Tables, require
+from animat.learning.tuning import Tuning
 
-SHORTEST_INTERVAL = 8  # steps between consolidations
-# The interval as a share of the steps since birth, or since the world last changed. It widens while
-# consolidations change little, once the animat has lived for many of the horizons that its discount sets.
-QUICKEST_PACE, SLOWEST_PACE, CALM, HORIZONS = 0.06, 0.5, 0.6, 50
-ROWS_PER_STEP, CONCEPTS_PER_STEP = 200, 4  # how much of a consolidation is taken to fit in the time of a step
 LARGE = 4000  # concepts, or eighths of words of experience
 MAX_EXPERIENCE_BYTES = 64 << 20
 MAX_VALUES_PER_CONCEPT = 1024
@@ -46,7 +43,7 @@ _workers, _large_workers = (ThreadPoolExecutor(os.cpu_count() or 1, "consolidati
 class ForestSettings(Settings):
     discount: float = Field(0.99, ge=0, le=1)
     memory: int = Field(0, ge=0, le=16)
-    exploration: float = Field(0.03, ge=0, le=1)
+    exploration: float = Field(0.0, ge=0, le=1)
     curiosity: float = Field(1.0, ge=0, le=100)
     capacity: int = Field(32_768, ge=256, le=1 << 20)
 
@@ -55,7 +52,8 @@ class ForestSettings(Settings):
 
 class Forest(Learner[ForestSettings]):
     name = "forest"
-    version = 1
+    version = 2
+    tuning = Tuning()
     schema = (*CONCEPT_SCHEMA, *FOREST_SCHEMA)
     settings_type = ForestSettings
 
@@ -70,73 +68,49 @@ class Forest(Learner[ForestSettings]):
             raise Invalid(
                 f"body: expected needs x actions of at most {MAX_VALUES_PER_CONCEPT}, got {np.prod(shape)}"
             )
-        self._settings, self._state = settings.as_record(), np.zeros(1, step.STATE)
+        self._settings, self._state = settings.as_record(), np.zeros(1, STATE)
         self.state = self._state[0]
-        self.state["due"] = self.state["earliest"] = SHORTEST_INTERVAL
-        self.state["first_news"], self._repeat_news = 0.5, np.full(len(body.actions), 0.2)
-        self.state["pace"] = QUICKEST_PACE
+        self.state["due"] = self.state["earliest"] = self.tuning.shortest_interval
+        self.state["pace"] = self.tuning.quickest_pace
         self._running: Future[Consolidated] | None = None
         self._chunks: list[bytes] = []  # of experience, as last saved
 
         experience, values = Experience.empty(0, self.features.words, *shape), Values.zeros(1, *shape)
         self._capacity = min(settings.capacity, MAX_EXPERIENCE_BYTES // experience.row_bytes)
-        model = Model(
-            Trees.stump(),
-            np.zeros(1, np.int64),
-            values.q.copy(),
-            Roles.unknown(self.features.count),
-            Scales(),
-        )
+        model = Model.blank(Trees.stump(), values.q, Roles.unknown(self.features.count))
         self._cell = typed_list([self._adopt(model, values, self._survey(experience, model), experience)])
 
-    def _survey(self, experience: Experience, model: Model) -> tuple[Curiosity, Curiosity]:
-        return consolidation.survey(experience, model, float(self.state["discount"]))
+    def _survey(self, experience: Experience, model: Model) -> Hopes:
+        return consolidation.survey(experience, model, float(self.state["discount"]), self.tuning)
 
-    def _adopt(
-        self, model: Model, values: Values, curiosity: tuple[Curiosity, Curiosity], experience: Experience
-    ) -> step.Brain:
+    def _adopt(self, model: Model, values: Values, hopes: Hopes, experience: Experience) -> Brain:
         """Takes a model that was made from the first `surveyed` rows of this experience."""
         state, self.model = self.state, model
-        self._model_rows = cache(partial(rows.model_rows, model, self.features))
+        self._model_rows = cache(partial(rows.model_rows, model, self.features, self.tuning))
         for name, scale in model.scales._asdict().items():
             state[name] = scale
-        later = experience.select(slice(state["surveyed"], state["remembered"]))
-        for table in curiosity:
-            note_tries(table, later.before, later.action)
         # Until the next consolidation takes effect, which is at most a third of an interval after it is due.
         needed = (
             state["remembered"] + max(0, state["due"] - state["steps"]) + self._interval(state["due"]) // 3
         )
         if experience.rows < needed:
             experience = experience.with_room(min(2 * needed, max(needed, self._capacity * 5 // 4)))
-        masks = np.array(
-            [curiosity[0].mask | self.features.recalled_actions, mask_of(model.roles.influenced)]
+        readings = len(self.body.readings)
+        self.brain = Brain(
+            model, values, hopes, experience, readings, self._state, self._settings, self.random, self.tuning
         )
-        self.brain = step.Brain(
-            model.trees,
-            model.concept,
-            values,
-            curiosity,
-            experience,
-            masks,
-            ceilings_of(experience.capped[: state["surveyed"]]),
-            len(self.body.readings),
-            self._state,
-            self._repeat_news,
-            self._settings,
-            self.random,
-        )
+        step.note_later_steps(self.brain)
         return self.brain
 
     def _interval(self, steps: int) -> int:
         age = steps - self.state["changed_at"]
-        return int(max(SHORTEST_INTERVAL, min(self.state["pace"] * age, self._capacity / 8)))
+        return int(max(self.tuning.shortest_interval, min(self.state["pace"] * age, self._capacity / 8)))
 
     def _start(self) -> Future[Consolidated]:
         if self._running is None:
             experience = self.brain.experience.select(slice(self.state["reading"]))
             discount, due = float(self.state["next_discount"]), int(self.state["due"])
-            terms = Terms(self.features, discount, self._capacity, fold(self.seed, due))
+            terms = Terms(self.features, discount, self._capacity, fold(self.seed, due), self.tuning)
             workers = _large_workers if len(self.model.q) + experience.before.size // 8 > LARGE else _workers
             self._running = workers.submit(consolidation.consolidate, experience, self.model, terms)
         return self._running
@@ -150,13 +124,13 @@ class Forest(Learner[ForestSettings]):
 
     def attend(self) -> Future[Consolidated] | None:
         """Starts the consolidation that is due, or lets it take effect. Returns it if it is late or has failed."""
-        state = self.state
+        state, tuning = self.state, self.tuning
         if state["steps"] < state["due"]:
             return None
         if not state["reading"]:
             # After a surprise it should take effect soon, but a large model takes long to make.
-            needed = state["remembered"] // ROWS_PER_STEP + len(self.model.q) // CONCEPTS_PER_STEP
-            delay = min(self._interval(state["steps"]) // 3, max(needed, SHORTEST_INTERVAL))
+            needed = state["remembered"] / tuning.rows_per_step + len(self.model.q) / tuning.concepts_per_step
+            delay = min(self._interval(state["steps"]) // 3, int(max(needed, tuning.shortest_interval)))
             state["reading"], state["due"] = state["remembered"], state["steps"] + delay
             state["next_discount"] = self.settings.discount
             self._start()
@@ -176,21 +150,18 @@ class Forest(Learner[ForestSettings]):
                 result.kept.rows,
             )
             self._chunks = []
-        if result.changed_rows_ago is not None:
-            state["changed_at"] = state["steps"] - since - result.changed_rows_ago
+        state["changed_at"] = max(state["changed_at"], result.changed_at)
         state["surveyed"], state["remembered"], state["reading"] = read, read + since, 0
         state["discount"], state["surprise"] = state["next_discount"], 0
-        grown = state["steps"] - state["changed_at"] >= HORIZONS / max(0.01, 1 - state["discount"])
-        calm = grown and result.model.scales.unrest < CALM
-        state["pace"] = (
-            min(SLOWEST_PACE, 2 * state["pace"]) if calm else max(QUICKEST_PACE, state["pace"] / 4)
-        )
+        tuning = self.tuning
+        calm = result.model.scales.unrest < tuning.calm and not result.changed_at
+        state["pace"] = min(tuning.slowest_pace, 2 * state["pace"]) if calm else tuning.quickest_pace
         wait = max(1, self._interval(state["steps"]) - since)
         state["due"], state["earliest"] = (
             state["steps"] + wait,
-            state["steps"] + min(wait, max(32, read // 200)),
+            state["steps"] + min(wait, int(max(tuning.enough, read / tuning.rows_per_step))),
         )
-        step.install(self._cell, self._adopt(result.model, result.values, result.curiosity, experience))
+        step.install(self._cell, self._adopt(result.model, result.values, result.hopes, experience))
 
     def configure(self, settings: ForestSettings, stated: Collection[str]) -> None:
         self._settings[:] = settings.as_record()
@@ -206,7 +177,13 @@ class Forest(Learner[ForestSettings]):
         brain = self.brain
         return sum(
             array.nbytes
-            for part in (brain.trees, brain.values, *brain.curiosity, brain.experience)
+            for part in (
+                self.model.trees,
+                self.model[1:6],
+                brain.values[1:],
+                brain.hopes[:3],
+                brain.experience,
+            )
             for array in part
         )
 
@@ -236,7 +213,7 @@ class Forest(Learner[ForestSettings]):
         )
 
     def explain(self, memory: Array, levels: Array, action: int) -> Reasons:
-        return inspection.explain(self.model, self.brain.values, self.features, memory, levels, action)
+        return inspection.explain(self.brain, self.features, memory, levels, action)
 
     def remembered(self, start: int, stop: int) -> list[Step]:
         return inspection.steps(self._experience().select(slice(start, stop)), self.features)
@@ -247,7 +224,6 @@ class Forest(Learner[ForestSettings]):
 
     def inherit(self, elder: Self) -> None:
         self.random[:], self._state[:] = elder.random, elder._state
-        self._repeat_news[: len(elder._repeat_news)] = elder._repeat_news
         places, actions = self.features.places_of(elder.features), len(self.body.actions)
         experience = inheritance.experience(elder._experience(), places, self.features, actions)
         self._resume(
@@ -261,9 +237,7 @@ class Forest(Learner[ForestSettings]):
             self._experience(),
         )
         state, random, chunks, model = self._state.copy(), self.random.copy(), self._chunks, self.model
-        repeats = {"action_id": np.arange(len(self._repeat_news)), "news": self._repeat_news.copy()}
         return lambda: {
-            REPEAT.name: repeats,
             **model_rows(),
             VALUE.name: concepts.value_rows(
                 tally_branches(model.trees, model.concept, values), len(values.q)
@@ -273,28 +247,53 @@ class Forest(Learner[ForestSettings]):
         }
 
     def load(self, tables: Tables) -> None:
-        saved, state = tables[FOREST_STATE.name], self.state
+        saved = tables[FOREST_STATE.name]
         require(len(saved["random"]) == 1, f"a row in {FOREST_STATE.name}")
         self.random[:] = saved["random"]
         for name in STATE_FIELDS:
             self._state[name] = saved[name]
-        self._repeat_news[:] = tables[REPEAT.name]["news"]
-        experience = self._load_experience(tables[EXPERIENCE.name])
+        self._resume(*self._load_model(tables), self._load_experience(tables[EXPERIENCE.name]))
 
+    def _load_model(self, tables: Tables) -> tuple[Model, Values]:
         trees, concept = rows.load_trees(tables, self.features)
         values = Values.zeros(concept.max() + 1, *self.model.q.shape[1:])
         concepts.load_values(tables, values, len(values.q))
-        planned = np.zeros(values.q.shape)
-        planned[concepts.cells(tables[PLANNED.name], planned.shape)] = tables[PLANNED.name]["q"]
-        roles = rows.load_roles(tables, self.features)
-        model = Model(
-            trees, concept, planned, roles, Scales(*(float(state[name]) for name in Scales._fields))
+        roles, scales = (
+            rows.load_roles(tables, self.features),
+            Scales(*(float(self.state[name]) for name in Scales._fields)),
         )
-        self._resume(model, values, experience)
+        return Model(trees, concept, values.q, *rows.load_details(tables, values.q), roles, scales), values
+
+    def upgrade(self, tables: Tables, version: int) -> Tables:
+        """Its concepts and values stay. What it cannot tell apart is worked out from the steps that it remembers."""
+        saved, count = tables[FOREST_STATE.name], len(tables[concepts.CONCEPT.name]["id"])
+        require((tables[EXPERIENCE.name]["format"] == 1).all(), "experience in a known format")
+        saved["surprise"][:] = 0
+        experience = upgrades.experience(
+            tables[EXPERIENCE.name]["steps"],
+            self._experience(),
+            int(saved["steps"][0]),
+            bool(self.body.needs),
+        )
+        tables[EXPERIENCE.name] = rows.experience_rows(experience, [])
+        tables[DOUBT.name] = rows.doubt_rows(
+            Model.blank(self.model.trees, np.zeros((count, *self.model.q.shape[1:])), self.model.roles)
+        )
+        elder = type(self)(self.body, self.settings, self.seed)
+        elder.load(tables)
+        if experience.rows:
+            model = consolidation.with_doubts(
+                experience, elder.model, float(elder.state["discount"]), self.tuning
+            )
+            tables[DOUBT.name] = rows.doubt_rows(model)
+        return tables
+
+    def upgrade_memory(self, memory: Array, version: int) -> Array:
+        return upgrades.memory(memory, self.features.words)
 
     def _resume(self, model: Model, values: Values, experience: Experience) -> None:
-        curiosity = self._survey(experience.select(slice(self.state["surveyed"])), model)
-        step.install(self._cell, self._adopt(model, values, curiosity, experience))
+        hopes = self._survey(experience.select(slice(self.state["surveyed"])), model)
+        step.install(self._cell, self._adopt(model, values, hopes, experience))
 
     def _load_experience(self, saved: Rows) -> Experience:
         require((saved["format"] == rows.CHUNK_FORMAT).all(), "experience in a known format")
@@ -306,6 +305,11 @@ class Forest(Learner[ForestSettings]):
             ((experience.action >= 0) & (experience.action < len(self.body.actions))).all(), "known actions"
         )
         require(np.isfinite(experience.rewards).all(), "finite rewards")
+        in_order = (np.diff(experience.step, prepend=0) > 0) & (experience.follows < experience.step)
+        require(
+            (in_order & (experience.follows >= 0) & (experience.step <= state["steps"])).all(),
+            "steps in their order",
+        )
         require(0 <= state["surveyed"] <= state["remembered"] == experience.rows, "all of its experience")
         require(0 <= state["reading"] <= experience.rows, "a consolidation of steps that it remembers")
         fits = (

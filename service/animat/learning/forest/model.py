@@ -4,33 +4,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from animat.learning import needs
+from animat.learning.experience import Experience
 from animat.learning.forest import planning
-from animat.learning.forest.experience import Experience, ceilings_of, fill_in_capped, price_deaths
-from animat.learning.forest.groups import pick
-from animat.learning.forest.situations import Situations, determinism
 from animat.learning.forest.trees import Trees, leaves_of
+from animat.learning.groups import pick
 from animat.learning.kernels import Array, inner, kernel
+from animat.learning.outlook import Outlook
+from animat.learning.situations import Situations, determinism
+from animat.learning.tuning import Tuning
 
 
 class Roles(NamedTuple):
     """What is known of each feature."""
 
-    influenced: Array  # bool: its changes depend on what the animat does
+    influenced: Array  # bool: its changes depend on the action, or on features that matter
     proven: Array  # bool: that is beyond doubt
-    explaining: Array  # bool: it explains rewards or errors
-    usable: Array  # bool: the trees may split on it
-    explored: Array  # bool: it tells situations apart for exploration
+    explaining: Array  # bool: it explains rewards, errors or a teacher's choices
+    usable: Array  # bool: it tells situations apart
     importance: Array  # float64, at most 1
 
     @staticmethod
     def unknown(features: int) -> "Roles":
-        no, yes = np.zeros(features, bool), np.ones(features, bool)
-        return Roles(no, no, no, yes, yes, np.zeros(features))
+        no = np.zeros(features, bool)
+        return Roles(no, no, no, np.ones(features, bool), np.zeros(features))
 
 
 class Scales(NamedTuple):
-    bonus: float = 1.0  # for an action never tried in a situation
-    momentum: float = 0.0  # the share of that for keeping to the previous action
     gap: float = 0.0  # the usual lead of the best action over the next
     error: float = 0.0  # the mean squared error of the values on the remembered steps
     unrest: float = 1.0  # how much there still was to change or to discover; 0 if nothing
@@ -39,21 +39,29 @@ class Scales(NamedTuple):
 class Model(NamedTuple):
     trees: Trees
     concept: Array  # int64[node]
-    q: Array  # float64[concept, need, action], as planned
+    q: Array  # float64[concept, need, action]
+    variance: Array  # float64[concept, action] of the targets, in the mean over the needs
+    wellbeing: Array  # float64[concept, point, action], with no points if levels are not planned for
+    margin: (
+        Array  # float64[concept, action]: it cannot tell an action from the best if it is nearer than this
+    )
     roles: Roles
     scales: Scales
 
-
-class View(NamedTuple):
-    """Experience as a model sees it."""
-
-    situations: Situations
-    q: Array  # [situation, need, action]
-    groups: Array  # [row]: numbers the pairs of a leaf of the first tree and an action
-    rewards: Array  # [row, need], corrected for full needs and for deaths
-    discount: float
-    ceilings: Array  # [need]
-    sureness: float  # how deterministic the steps are, from 0 to 1
+    @staticmethod
+    def blank(trees: Trees, q: Array, roles: Roles) -> "Model":
+        """With these values, and nothing known of their doubts or of levels."""
+        count, _, actions = q.shape
+        return Model(
+            trees,
+            np.arange(count),
+            q,
+            np.zeros((count, actions)),
+            np.zeros((count, 0, actions)),
+            np.zeros((count, actions)),
+            roles,
+            Scales(),
+        )
 
 
 @inner
@@ -68,24 +76,22 @@ def values_at(model: Model, features: Array) -> Array:
 
 
 @kernel
-def view_of(experience: Experience, situations: Situations, model: Model, discount: float) -> View:
+def outlook_of(
+    experience: Experience, situations: Situations, model: Model, discount: float, tuning: Tuning
+) -> Outlook:
+    """A step's group is its leaf in the first tree, with its action."""
     leaves, actions = leaves_of(model.trees, situations.features), model.q.shape[2]
     groups = np.empty(len(situations.row_cell), np.int64)
     for row, cell in enumerate(situations.row_cell):
         groups[row] = leaves[situations.cell_situation[cell], 0] * actions + situations.cell_action[cell]
-    rewards = fill_in_capped(experience, groups, groups.max() + 1)
-    price_deaths(rewards, experience.died, discount)
-    q = leaf_values(model.q, model.concept, leaves)
-    return View(
-        situations, q, groups, rewards, discount, ceilings_of(experience.capped), determinism(situations)
+    outlook = Outlook(
+        situations,
+        leaf_values(model.q, model.concept, leaves),
+        groups,
+        needs.corrected_rewards(experience, groups, discount),
+        discount,
+        needs.ceiling(experience.stated.any()),
+        determinism(situations),
     )
-
-
-@inner
-def targets_of(view: View, q: Array) -> Array:
-    """Each row's r + discount * max Q, indexed [row, need], given Q-values by situation."""
-    targets, future = view.rewards.copy(), planning.arrival_values(view.situations, q, view.ceilings)
-    for row, arrival in enumerate(view.situations.row_arrival):
-        for need in range(targets.shape[1]):
-            targets[row, need] += view.discount * future[arrival, need]
-    return targets
+    planning.lift(outlook, outlook.q, outlook.q)
+    return outlook

@@ -2,118 +2,69 @@
 
 import numpy as np
 
-from animat.learning.forest import explanation, influence
-from animat.learning.forest.experience import Experience
-from animat.learning.forest.groups import column_of, pick, span, variance
-from animat.learning.forest.influence import INFLUENCED, PROVEN, BitColumns
-from animat.learning.forest.model import Model, Roles, View, targets_of, values_at
-from animat.learning.forest.situations import digest, number, paired
-from animat.learning.kernels import Array, has_bit, inner, kernel, mask_of
-
-CHANCE = 0.01  # that a test admits any feature wrongly
-ENOUGH = 40  # changes or sightings, before which a feature has the benefit of the doubt
-SLOW = 8  # steps from one change of a feature to the next
-SMALL_ERROR = 0.05  # of the range of rewards: errors below this are not worth a feature
-UNEXPLAINED = 0.1  # the share of reward variance left, above which pairs of features are searched
+from animat.learning.experience import Experience
+from animat.learning.forest import influence
+from animat.learning.forest.influence import INFLUENCED, PROVEN
+from animat.learning.forest.model import Model, Roles
+from animat.learning.forest.trials import admit_explaining, still_matters, trial_of
+from animat.learning.kernels import Array, inner, kernel, mask_of
+from animat.learning.outlook import Outlook
+from animat.learning.significance import chance_after
+from animat.learning.situations import digest, number
+from animat.learning.tuning import Tuning
 
 
 @kernel
-def find_roles(experience: Experience, previous: Model, view: View, sensed: int) -> Roles:
+def find_roles(
+    experience: Experience, previous: Model, outlook: Outlook, sensed: int, tuning: Tuning
+) -> Roles:
     """Features after the first `sensed` are recalled. They count only where they explain something."""
-    old = previous.roles
-    count, chance = len(old.usable), CHANCE / max(1, len(old.usable))
-    columns = influence.transpose(experience, count)
-    standing = influence.find_influenced(columns, old.proven, sensed, chance)
-    influenced, proven, explaining, others = (
-        old.proven.copy(),
-        old.proven.copy(),
+    old, count, rows = previous.roles, len(previous.roles.usable), len(experience.action)
+    columns, chance = influence.transpose(experience, count), chance_after(rows, tuning)
+    standing = influence.find_influenced(columns, old.proven, old.explaining, sensed, chance / max(1, count))
+    influenced, proven, explaining = (
+        np.empty(count, np.bool_),
+        np.empty(count, np.bool_),
         old.explaining.copy(),
-        old.proven.copy(),
     )
+    on, changes = influence.ones(columns.before), influence.ones(columns.changed)
+    rare, still, slow, others = influenced.copy(), influenced.copy(), influenced.copy(), influenced.copy()
     for feature in range(count):
         influenced[feature], proven[feature] = standing[feature] >= INFLUENCED, standing[feature] == PROVEN
-        if explaining[feature] and not influenced[feature]:
-            explaining[feature] = still_matters(feature, experience, previous, view)
+        sightings = min(on[feature], rows - on[feature])
+        rare[feature], still[feature] = sightings < tuning.enough, changes[feature] == 0
+        slow[feature] = not influenced[feature] and tuning.soon * changes[feature] <= sightings
+
+    # A feature that was seen too seldom to be ruled out has the benefit of the doubt. One that stays as it is for a
+    # whole episode, such as a goal, is seen once in each. But no slow feature has it in a world with drifting noise.
+    drifts, unsettled = (
+        influence.change_by_themselves(columns, slow, chance),
+        few_settings(experience, mask_of(still), tuning),
+    )
+    usable, trial = (
+        np.zeros(count, np.bool_),
+        trial_of(experience, previous, outlook, slow, chance / max(1, count), tuning),
+    )
+    for feature in range(sensed):
+        usable[feature] = (rare[feature] or (still[feature] and unsettled)) and not (drifts and slow[feature])
+    for feature in range(count):
+        # The tests for a newcomer cannot see what the trees already use.
+        in_use = old.importance[feature] > 0 and not usable[feature]
+        if (explaining[feature] or in_use) and not influenced[feature]:
+            explaining[feature] = still_matters(feature, experience, previous, outlook, trial)
         others[feature] = not (influenced[feature] or explaining[feature])
     if others.any():
-        admit_explaining(experience, columns, view, mask_of(others), chance, explaining)
-
-    usable, explored = doubtful(columns, len(experience.action), others, sensed)
+        admit_explaining(experience, columns, outlook, trial, mask_of(others), explaining, tuning)
     for feature in range(count):
         usable[feature] |= influenced[feature] or explaining[feature]
-        explored[feature] |= usable[feature]
-    return Roles(influenced, proven, explaining, usable, explored, old.importance)
+    return Roles(influenced, proven, explaining, usable, old.importance)
 
 
 @inner
-def doubtful(columns: BitColumns, rows: int, unexplained: Array, sensed: int) -> tuple[Array, Array]:
-    """The features that were seen too seldom to be ruled out for trees, and those that changed too seldom.
-
-    Where slow features are seen to change by themselves, the world has drifting noise, and no slow or
-    still feature gets this benefit.
-    """
-    on, changes = influence.ones(columns.before), influence.ones(columns.changed)
-    rare, seldom, slow = np.zeros(len(on), np.bool_), np.zeros(len(on), np.bool_), np.zeros(len(on), np.bool_)
-    for feature in range(sensed):
-        slow[feature] = unexplained[feature] and SLOW * changes[feature] <= min(
-            on[feature], rows - on[feature]
-        )
-    untested = influence.ones(columns.going_on)[0] < ENOUGH
-    drifts = influence.change_by_themselves(columns, slow)
-    for feature in range(sensed):
-        if not (drifts and slow[feature]):
-            rare[feature] = untested or min(on[feature], rows - on[feature]) < min(ENOUGH, max(4, rows / 10))
-            seldom[feature] = changes[feature] < ENOUGH
-    return rare, seldom
-
-
-@inner
-def admit_explaining(
-    experience: Experience,
-    columns: BitColumns,
-    view: View,
-    candidates: Array,
-    chance: float,
-    explaining: Array,
-) -> None:
-    """For each need, marks the finds of the first test that has any."""
-    targets = targets_of(view, view.q)
-    for need in range(targets.shape[1]):
-        rewards = column_of(view.rewards, need)
-        sizes = explanation.residuals(rewards, view.groups)
-        # Signs come first, since a few large rewards would drown the others.
-        for left, own_chance, floor in (
-            (explanation.residuals(np.sign(rewards), view.groups), chance, 0.0),
-            (sizes, chance, 0.0),
-            (
-                explanation.residuals(column_of(targets, need), view.groups),
-                chance / 10,
-                SMALL_ERROR * span(rewards),
-            ),
-        ):
-            if explanation.find_explaining(
-                experience, candidates, left, view.groups, own_chance, floor, explaining
-            ):
-                break
-        else:
-            if variance(sizes) > UNEXPLAINED * variance(rewards) > 0:
-                explanation.find_pair(columns, sizes, experience.action, chance, explaining)
-
-
-@inner
-def still_matters(feature: int, experience: Experience, model: Model, view: View) -> bool:
-    situations, usable = view.situations, mask_of(model.roles.usable)
-    # Values are read with the feature off. Otherwise a tree that split on it would confirm itself.
-    without, keys = situations.features.copy(), np.empty(len(situations.cell_rows), np.int64)
-    for features in without:
-        features[feature >> 6] &= ~(1 << (feature & 63))
-    for cell, situation in enumerate(situations.cell_situation):
-        keys[cell] = paired(digest(without[situation], usable), situations.cell_action[cell])
-    matched, on = pick(number(keys)[0], situations.row_cell), np.empty(len(experience.action))
-    for row in range(len(on)):
-        on[row] = has_bit(experience.before[row], feature)
-    for outcomes in (view.rewards, targets_of(view, values_at(model, without))):
-        for need in range(outcomes.shape[1]):
-            if explanation.makes_a_difference(column_of(outcomes, need), matched, on, experience.action):
-                return True
-    return False
+def few_settings(experience: Experience, mask: Array, tuning: Tuning) -> bool:
+    """Whether there have been few episodes, and some began with these features as in an earlier one."""
+    settings, episodes = np.empty(len(experience.follows), np.int64), 0
+    for row, follows in enumerate(experience.follows):
+        if follows == 0:
+            settings[episodes], episodes = digest(experience.before[row], mask), episodes + 1
+    return len(number(settings[:episodes])[1]) < episodes < min(tuning.enough, len(settings))

@@ -4,16 +4,18 @@ import numpy as np
 
 from animat.learning import concepts
 from animat.learning.concepts import CONCEPT, CONCEPT_PART, VALUE
-from animat.learning.forest.experience import Experience
+from animat.learning.experience import Experience
+from animat.learning.forest.brain import STATE
 from animat.learning.forest.features import NONE, Features, list_parts
-from animat.learning.forest.forests import TREES
+from animat.learning.forest.inspection import choices_by_need
 from animat.learning.forest.model import Model, Roles
-from animat.learning.forest.step import STATE
-from animat.learning.forest.trees import LEAF, Trees, concepts_of
+from animat.learning.forest.trees import LEAF, MAX_TREES, Trees, concepts_of
 from animat.learning.kernels import Array
 from animat.learning.tables import Rows, Table, Tables, indices, objects, or_null, require
+from animat.learning.tuning import Tuning
+from animat.learning.wellbeing import points_for
 
-CHUNK_ROWS, CHUNK_FORMAT = 256, 1
+CHUNK_ROWS, CHUNK_FORMAT = 256, 2
 STATE_FIELDS: dict[str, type] = {
     name: int if STATE[name] == np.int64 else float for name in STATE.names or ()
 }
@@ -47,13 +49,19 @@ ACTION_PART = Table(
     {"negated": bool},
     {"concept_id": "concept", "action_id": "action"},
 )
-PLANNED = Table("forest_planned_value", VALUE.key, {"q": float}, VALUE.references)
+DOUBT = Table(
+    "forest_doubt",
+    ("concept_id", "action_id"),
+    {"variance": float, "margin": float},
+    {"concept_id": "concept", "action_id": "action"},
+)
+WELLBEING = Table("forest_wellbeing", ("concept_id",), {"grid": bytes}, {"concept_id": "concept"})
+CHOICE = Table("forest_choice", ("concept_id", "need_id"), {"action_id": int}, VALUE.references)
 EXPERIENCE = Table("forest_experience", ("id",), {"format": int, "steps": bytes})
-REPEAT = Table("forest_repeat", ("action_id",), {"news": float}, {"action_id": "action"})
-FOREST_SCHEMA = (FOREST_STATE, REPEAT, FEATURE, NODE, ACTION_PART, PLANNED, EXPERIENCE)
+FOREST_SCHEMA = (FOREST_STATE, FEATURE, NODE, ACTION_PART, DOUBT, WELLBEING, CHOICE, EXPERIENCE)
 
 
-def model_rows(model: Model, features: Features) -> Tables:
+def model_rows(model: Model, features: Features, tuning: Tuning) -> Tables:
     """All that changes only when a consolidation takes effect."""
     trees, splits = model.trees, model.trees.feature != LEAF
     texts = objects([feature.text for feature in features.each])
@@ -65,6 +73,8 @@ def model_rows(model: Model, features: Features) -> Tables:
     parent_node[trees.child[splits]] = parent_node[trees.child[splits] + 1] = np.flatnonzero(splits)
     parents = np.full((len(first_node), 2), NONE)
     parents[:, 0] = np.append(model.concept, NONE)[parent_node[first_node]]
+
+    grids = [own.tobytes() for own in model.wellbeing if own.size]
 
     def part_rows(column: str, ids: Array) -> Rows:
         own = ids[feature] != NONE
@@ -93,8 +103,40 @@ def model_rows(model: Model, features: Features) -> Tables:
             "feature_id": or_null(trees.feature),
             "off_child_id": or_null(np.where(splits, trees.child, NONE)),
         },
-        PLANNED.name: concepts.cell_rows(model.q.shape) | {"q": model.q.ravel()},
+        DOUBT.name: doubt_rows(model),
+        WELLBEING.name: {"concept_id": np.arange(len(grids)), "grid": objects(grids)},
+        CHOICE.name: _choice_rows(model, tuning),
     }
+
+
+def doubt_rows(model: Model) -> Rows:
+    concept, action = np.indices(model.margin.shape).reshape(2, -1)
+    return {
+        "concept_id": concept,
+        "action_id": action,
+        "variance": model.variance.ravel(),
+        "margin": model.margin.ravel(),
+    }
+
+
+def _choice_rows(model: Model, tuning: Tuning) -> Rows:
+    """For the view `best_actions`, where levels are planned for and the highest Q-value need not be the choice."""
+    choices = choices_by_need(model, tuning)
+    concept, need = np.indices(choices.shape).reshape(2, -1)
+    return {"concept_id": concept, "need_id": need, "action_id": choices.ravel()}
+
+
+def load_details(tables: Tables, q: Array) -> tuple[Array, Array, Array]:
+    """The variances, the wellbeing and the margins of the concepts that have these values."""
+    doubts, grids, (count, needs, actions) = tables[DOUBT.name], tables[WELLBEING.name]["grid"], q.shape
+    require((doubts["variance"] >= 0).all() and (doubts["margin"] >= 0).all(), "doubts of 0 or more")
+    wellbeing = np.frombuffer(b"".join(grids)).reshape(count, points_for(needs) if len(grids) else 0, actions)
+    require(np.isfinite(wellbeing).all(), "finite wellbeing")
+    return (
+        doubts["variance"].reshape(count, actions).copy(),
+        wellbeing.copy(),
+        doubts["margin"].reshape(count, actions).copy(),
+    )
 
 
 def experience_rows(experience: Experience, chunks: list[bytes]) -> Rows:
@@ -128,7 +170,7 @@ def load_trees(tables: Tables, features: Features) -> tuple[Trees, Array]:
     trees = Trees(
         np.setdiff1d(nodes, [child[splits], child[splits] + 1]), feature, np.where(splits, child, 0)
     )
-    require(len(trees.roots) <= TREES, f"at most {TREES} trees")
+    require(len(trees.roots) <= MAX_TREES, f"at most {MAX_TREES} trees")
     concept = indices(rows, "concept_id", len(tables[CONCEPT.name]["id"]))
     require(
         np.array_equal(concept, concepts_of(trees, features.implied, features.words)[0]),

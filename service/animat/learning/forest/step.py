@@ -1,89 +1,16 @@
-"""One tick of the forest learner: find the leaves, update them, remember the step, and decide."""
+"""One tick of the forest learner: perceive, remember the step, and choose."""
 
-from typing import NamedTuple
-
-import numpy as np
-
-from animat.learning import decisions
-from animat.learning.body import MAX_READINGS
+from animat.learning import decisions, needs
 from animat.learning.concepts import Values
-from animat.learning.forest.curiosity import Curiosity, add_bonus, note_try
-from animat.learning.forest.experience import Experience
-from animat.learning.forest.forests import TREES
-from animat.learning.forest.situations import digest
-from animat.learning.forest.trees import Trees, descend
-from animat.learning.interface import (
-    BEST,
-    DEATH_PENALTY,
-    EXPLORATION,
-    FROM_NEEDS,
-    GOES_ON,
-    NO_ACTION,
-    NO_REPEAT,
-    TERMINATED,
-    UNREWARDED,
-    Ticks,
-)
-from animat.learning.kernels import Array, draw, kernel, lean, lowest_bit, set_bit
+from animat.learning.exploration import find_hopes, note_try
+from animat.learning.forest.brain import Brain, Scratch, scratch_for
+from animat.learning.forest.choosing import draw_near_best, explore, judge, motive_of, perceive
+from animat.learning.interface import GOES_ON, NO_ACTION, TERMINATED, UNREWARDED, Ticks
+from animat.learning.kernels import Array, kernel, lean, lowest_bit, set_bit
 
-# A session's memory: its random state; the motive of its latest choice; how many in a row were the best;
-# a trail of its latest choices, newest first, each with the place that it led to; and the previous tick's features.
-TRAIL_LENGTH = 32
-RANDOM, MOTIVE, STREAK, CHOICES, OUTCOMES, FEATURES = 0, 1, 2, 3, 3 + TRAIL_LENGTH, 3 + 2 * TRAIL_LENGTH
-
-SURPRISE_RATE = 1 / 32  # of the moving average of squared errors
-SURPRISING = 4.0  # times the error that the model had on its own steps
-SLOWEST_NEWS_RATE = 1 / 100  # of the moving averages of how often choices lead somewhere new
-RETRYING = 0.2  # the share of learning ticks that ignore the trail, to see whether repeating helps
-NEARLY_EMPTY = 0.1
-PERSISTENCE = 0.8  # the chance that momentum counts in a tick
-
-STATE = np.dtype(
-    [
-        ("steps", np.int64),  # learned from, in its whole life
-        ("remembered", np.int64),  # rows of experience
-        ("due", np.int64),  # the step at which a consolidation starts or, if one is running, takes effect
-        ("earliest", np.int64),  # the step from which surprise can bring it forward
-        ("reading", np.int64),  # the rows that the running consolidation reads, or 0
-        ("surveyed", np.int64),  # the rows that the model was made from
-        ("changed_at", np.int64),  # the step at which the world last changed
-        ("next_discount", np.float64),  # that the running consolidation plans with
-        ("discount", np.float64),  # that the model was planned with
-        ("bonus", np.float64),
-        ("momentum", np.float64),
-        ("gap", np.float64),
-        ("error", np.float64),
-        ("unrest", np.float64),
-        ("pace", np.float64),  # the interval between consolidations, as a share of the steps since a change
-        ("surprise", np.float64),
-        ("first_news", np.float64),  # how often a best choice that was not on the trail changed anything
-    ]
-)
-
-
-class Brain(NamedTuple):
-    trees: Trees
-    concept: Array  # int64[node]
-    values: Values
-    curiosity: tuple[Curiosity, Curiosity]
-    experience: Experience
-    masks: Array  # int64[(what tells situations apart on the trail, influenced), word]
-    ceilings: Array  # float64[need]
-    readings: int  # how many the body has
-    state: Array  # one record of STATE
-    repeat_news: Array  # float64[action]: how often the first repeat of a best choice ended otherwise
-    settings: Array  # one record, with a field per setting
-    random: Array  # int64[1]
-
-
-class Scratch(NamedTuple):
-    """Room for one tick's work."""
-
-    features: Array  # int64[word]
-    deciding: Array  # int64[(now, before), tree]
-    values: Array  # float64[need, action]
-    stages: Array  # float64[(as learned, before curiosity), need, action]
-    targets: Array  # float64[need]
+# A session's memory: its random state; the motive of its latest choice; the number of its episode's latest
+# remembered step, or 0; and the previous tick's features.
+RANDOM, MOTIVE, LATEST_STEP, FEATURES = range(4)
 
 
 @lean
@@ -106,209 +33,121 @@ def recall(
 
 
 @lean
-def find_deciding(trees: Trees, concept: Array, features: Array, deciding: Array) -> None:
-    """The deciding concepts are the leaves, one per tree."""
-    for tree in range(len(deciding)):
-        deciding[tree] = concept[descend(trees.feature, trees.child, trees.roots[tree], features)]
+def plain_mean(values: Array, count: int) -> float:
+    total = 0.0
+    for place in range(count):
+        total += values[place]
+    return total / count
 
 
 @lean
-def update_concepts(
-    values: Values, deciding_t: Array, action_t: int, rewards: Array, targets: Array
-) -> float:
-    """Definitions 7 and 9 for each deciding concept, once, at a rate that makes Q a mean of its targets.
-
-    Returns the squared error that they had.
-    """
-    error = 0.0
-    for need in range(len(targets)):
-        predicted = 0.0
-        for concept in deciding_t:
-            predicted += values.q[concept, need, action_t]
-        error += (targets[need] - predicted / len(deciding_t)) ** 2
-    for tree, concept in enumerate(deciding_t):
-        repeated = False
-        for earlier in range(tree):
-            repeated |= deciding_t[earlier] == concept
-        for need in range(0 if repeated else len(targets)):
-            place = concept, need, action_t
-            values.visits[place] += 1
-            values.q[place] += (targets[need] - values.q[place]) / values.visits[place]
-            values.positive[place] += rewards[need] > 0
-            values.negative[place] += rewards[need] < 0
+def note_step(brain: Brain, slot: int, scratch: Scratch) -> float:
+    """Lowers the hopes that a remembered step has tested. Returns its error, in the mean over the needs."""
+    experience, needs_count = brain.experience, brain.experience.rewards.shape[1]
+    error, gain = (
+        plain_mean(experience.rewards[slot], needs_count),
+        brain.hopes.restart[0] * (not experience.died[slot]),
+    )
+    if not experience.terminal[slot]:
+        perceive(brain.model, experience.after[slot], scratch)
+        find_hopes(brain.hopes, experience.after[slot], brain.tuning, scratch.hope)
+        for action in range(len(scratch.hope)):
+            scratch.worth[action] = plain_mean(scratch.q[:, action], needs_count)
+            scratch.hope[action] += scratch.worth[action]
+        gain = decisions.best_value(scratch.hope, experience.allowed[slot]) - decisions.best_value(
+            scratch.worth, experience.allowed[slot]
+        )
+        for need in range(needs_count):
+            best = min(
+                decisions.best_value(scratch.q[need], experience.allowed[slot]),
+                needs.ceiling(experience.stated[slot]),
+            )
+            error += brain.state[0]["discount"] * best / needs_count
+    perceive(brain.model, experience.before[slot], scratch)
+    error -= plain_mean(scratch.q[:, experience.action[slot]], needs_count)
+    note_try(brain.hopes, experience.before[slot], experience.action[slot], gain, error)
     return error
 
 
-@lean
-def ran_out(rewards: Array, levels: Array) -> bool:
-    """Whether a death came from a need that was already nearly empty. Such a death is no action's fault."""
-    for need in range(len(levels)):  # noqa: SIM110 (numba has no generator expressions)
-        if levels[need] == 0 and -rewards[need] - DEATH_PENALTY <= NEARLY_EMPTY:
-            return True
-    return False
+@kernel
+def note_later_steps(brain: Brain) -> None:
+    """Brings new hopes up to date with the steps that came after those that they were made from."""
+    scratch = scratch_for(brain.model.q.shape[1], brain.model.q.shape[2])
+    for slot in range(brain.state[0]["surveyed"], brain.state[0]["remembered"]):
+        note_step(brain, slot, scratch)
 
 
 @lean
-def remember(
-    experience: Experience, slot: int, features_t: Array, features_tp1: Array, ticks: Ticks, row: int
-) -> None:
-    """Running out of a need is remembered as the ordinary step that it was, without the price of death."""
-    rewards, levels, from_needs = ticks.rewards[row], ticks.levels[row], ticks.feedback[row] == FROM_NEEDS
-    terminated = ticks.endings[row] == TERMINATED
-    starved = from_needs and terminated and ran_out(rewards, levels)
-    for word in range(len(features_t)):
-        experience.before[slot, word], experience.after[slot, word] = features_t[word], features_tp1[word]
-    for need in range(len(rewards)):
-        experience.rewards[slot, need] = rewards[need] + (DEATH_PENALTY + levels[need] if starved else 0.0)
-        experience.capped[slot, need] = from_needs and levels[need] == 1 and rewards[need] >= 0
-    for action in range(ticks.allowed.shape[1]):
-        experience.allowed[slot, action] = ticks.allowed[row, action] or terminated
-    experience.action[slot], experience.terminal[slot] = ticks.previous[row], terminated and not starved
-    experience.died[slot] = from_needs and experience.terminal[slot]
+def count_rewards(values: Values, deciding: Array, action: int, rewards: Array) -> None:
+    """Definition 9, for each deciding concept once."""
+    for tree, concept in enumerate(deciding):
+        repeated = False
+        for earlier in range(tree):
+            repeated |= deciding[earlier] == concept
+        for need in range(0 if repeated else len(rewards)):
+            values.visits[concept, need, action] += 1
+            values.positive[concept, need, action] += rewards[need] > 0
+            values.negative[concept, need, action] += rewards[need] < 0
 
 
 @lean
-def learn(
-    brain: Brain, features_t: Array, features_tp1: Array, scratch: Scratch, ticks: Ticks, row: int
-) -> None:
-    state, experience, global_tp1, targets = brain.state[0], brain.experience, scratch.values, scratch.targets
+def learn(brain: Brain, memory: Array, features: Array, scratch: Scratch, ticks: Ticks, row: int) -> None:
+    state, experience, tuning = brain.state[0], brain.experience, brain.tuning
     slot = state["remembered"]
-    remember(experience, slot, features_t, features_tp1, ticks, row)
-    for need in range(len(targets)):
-        targets[need] = experience.rewards[slot, need]
-        if not experience.terminal[slot]:
-            best = decisions.best_value(global_tp1[need], experience.allowed[slot])
-            targets[need] += brain.settings[0]["discount"] * min(best, brain.ceilings[need])
-    deciding_t = scratch.deciding[1, : len(brain.trees.roots)]
-    find_deciding(brain.trees, brain.concept, features_t, deciding_t)
-    error = update_concepts(brain.values, deciding_t, ticks.previous[row], experience.rewards[slot], targets)
-    for table in brain.curiosity:
-        note_try(table, features_t, ticks.previous[row])
-    state["steps"] += 1
-    state["remembered"] += 1
-    state["surprise"] += SURPRISE_RATE * (error - state["surprise"])
-    if state["surprise"] > SURPRISING * state["error"] + 1e-6 * state["bonus"] ** 2 and not state["reading"]:
+    state["steps"], state["remembered"] = state["steps"] + 1, slot + 1
+    for word in range(len(features)):
+        experience.before[slot, word], experience.after[slot, word] = memory[FEATURES + word], features[word]
+    for action in range(ticks.allowed.shape[1]):
+        experience.allowed[slot, action] = ticks.allowed[row, action] or ticks.endings[row] == TERMINATED
+    experience.action[slot], experience.taught[slot] = ticks.previous[row], ticks.taught[row]
+    experience.step[slot], experience.follows[slot] = state["steps"], memory[LATEST_STEP]
+    needs.remember_outcome(experience, slot, ticks, row, tuning)
+
+    state["surprise"] += note_step(brain, slot, scratch)
+    count_rewards(
+        brain.values,
+        scratch.deciding[: len(brain.model.trees.roots)],
+        ticks.previous[row],
+        experience.rewards[slot],
+    )
+    expected = (
+        state["error"] * (state["remembered"] - state["surveyed"])
+        + (tuning.small_error * brain.hopes.prospects.scale / tuning.surprise) ** 2
+    )
+    if state["surprise"] ** 2 > tuning.surprise**2 * expected and not state["reading"]:
         state["due"] = min(state["due"], max(state["steps"], state["earliest"]))
 
 
 @lean
-def note_outcome(brain: Brain, memory: Array, features: Array, action: int, learns: bool) -> None:
-    """Records where the latest choice led, and whether that was news."""
-    memory[OUTCOMES] = digest(features, brain.masks[1])
-    if not learns or memory[CHOICES] == 0 or memory[STREAK] == 0:
-        return
-    state, repeats, latest = brain.state[0], 0, 0
-    for age in range(TRAIL_LENGTH - 1, 0, -1):
-        if memory[CHOICES + age] == memory[CHOICES]:
-            repeats, latest = repeats + 1, age
-    rate = max(SLOWEST_NEWS_RATE, 1 / (8 + state["steps"] / 100))
-    if repeats == 0:
-        changed = digest(memory[FEATURES:], brain.masks[1]) != memory[OUTCOMES]
-        state["first_news"] += rate * (changed - state["first_news"])
-    elif repeats == 1 and latest < memory[STREAK]:  # or the detours that the trail causes would confirm it
-        news = memory[OUTCOMES + latest] != memory[OUTCOMES]
-        brain.repeat_news[action] += rate * (news - brain.repeat_news[action])
-
-
-@lean
-def discourage_repeats(brain: Brain, memory: Array, situation: int, values: Array) -> None:
-    """Lowers the value of each choice on the trail, which has evidently led back here without a reward.
-
-    This frees an animat that cannot sense what blocks it. Where a repeat leads somewhere new nearly half as
-    often as a first try, as on ice or on a long way that looks the same throughout, nothing is taken off.
-    """
-    state = brain.state[0]
-    for age in range(TRAIL_LENGTH):
-        action = memory[CHOICES + age] - situation
-        if 0 <= action < values.shape[1]:
-            ratio = brain.repeat_news[action] / (state["first_news"] + 1e-9)
-            for need in range(len(values)):
-                values[need, action] -= state["gap"] * min(1.0, max(0.0, 2 - 5 * ratio))
-
-
-@lean
-def extend_trail(brain: Brain, memory: Array, deciding: Array, situation: int, action: int) -> None:
-    """A choice that usually pays is worth repeating, and so is the way to it: it wipes the trail."""
-    pays = False
-    for need in range(brain.values.q.shape[1]):
-        pays |= (
-            2 * brain.values.positive[deciding[0], need, action]
-            > brain.values.visits[deciding[0], need, action]
-        )
-    for age in range(TRAIL_LENGTH - 1, 0, -1):
-        memory[CHOICES + age] = 0 if pays else memory[CHOICES + age - 1]
-        memory[OUTCOMES + age] = memory[OUTCOMES + age - 1]
-    memory[CHOICES] = 0 if pays else situation + action
-
-
-@lean
-def add_curiosity(brain: Brain, memory: Array, features: Array, previous: int, values: Array) -> None:
-    state, weight = brain.state[0], brain.settings[0]["curiosity"]
-    for table in brain.curiosity:
-        add_bonus(table, state["bonus"], features, weight, values)
-    # Keeping to one action for a while gets further than dithering, where nothing else speaks.
-    moved = previous != NO_ACTION and digest(memory[FEATURES:], brain.masks[1]) != memory[OUTCOMES]
-    if moved and draw(brain.random) < PERSISTENCE:
-        for need in range(len(values)):
-            values[need, previous] += state["momentum"] * weight * state["bonus"]
-
-
-@lean
-def keep(values: Array, copy: Array) -> None:
-    for need in range(len(values)):
-        for action in range(values.shape[1]):
-            copy[need, action] = values[need, action]
+def decide(brain: Brain, memory: Array, features: Array, scratch: Scratch, ticks: Ticks, row: int) -> None:
+    levels, allowed = ticks.levels[row], ticks.allowed[row]
+    unit = judge(brain, features, levels, scratch)
+    if ticks.learns[row]:
+        action = explore(brain, features, levels, allowed, unit, scratch)
+    else:
+        action = draw_near_best(scratch.worth, allowed, scratch.margins, memory[RANDOM:])
+    if ticks.actions[row] == NO_ACTION:
+        ticks.actions[row] = action
+    memory[MOTIVE] = motive_of(ticks.actions[row], allowed, scratch)
 
 
 @lean
 def take_tick(brain: Brain, memory: Array, scratch: Scratch, ticks: Ticks, row: int) -> None:
-    trees, settings, values, earlier = brain.trees, brain.settings[0], scratch.values, memory[FEATURES:]
-    features, deciding = scratch.features[: len(earlier)], scratch.deciding[0, : len(trees.roots)]
-    learns, previous, levels, allowed = (
-        ticks.learns[row],
-        ticks.previous[row],
-        ticks.levels[row],
-        ticks.allowed[row],
+    earlier, depth = memory[FEATURES:], int(brain.settings[0]["memory"])
+    features, remembers = (
+        scratch.features[: len(earlier)],
+        ticks.learns[row] and ticks.feedback[row] != UNREWARDED,
     )
     recall(
-        ticks.readings[row],
-        brain.readings,
-        earlier,
-        previous,
-        len(allowed),
-        int(settings["memory"]),
-        features,
+        ticks.readings[row], brain.readings, earlier, ticks.previous[row], len(scratch.worth), depth, features
     )
-    find_deciding(trees, brain.concept, features, deciding)
-    decisions.global_q(brain.values.q, deciding, values)
-    for age in range(TRAIL_LENGTH if previous == NO_ACTION else 0):
-        memory[CHOICES + age] = 0
-    note_outcome(brain, memory, features, previous, learns)
-    if learns and ticks.feedback[row] != UNREWARDED:
-        learn(brain, earlier, features, scratch, ticks, row)
-    if ticks.endings[row] != GOES_ON:
-        return
-
-    decisions.weigh_needs(values, levels)
-    situation = digest(features, brain.masks[0]) >> 1
-    keep(values, scratch.stages[0])
-    if not (learns and draw(brain.random) < RETRYING):
-        discourage_repeats(brain, memory, situation, values)
-    keep(values, scratch.stages[1])
-    if learns:
-        add_curiosity(brain, memory, features, previous, values)
-    exploration, random = (settings["exploration"], brain.random) if learns else (0.0, memory[RANDOM:])
-    action = decisions.choose(values, levels, 1.0, allowed, exploration, random)
-    if ticks.actions[row] == NO_ACTION:
-        ticks.actions[row] = action
-    memory[MOTIVE] = BEST
-    if not decisions.is_best(scratch.stages[0], levels, 1.0, allowed, ticks.actions[row]):
-        avoided = decisions.is_best(scratch.stages[1], levels, 1.0, allowed, ticks.actions[row])
-        memory[MOTIVE] = NO_REPEAT if avoided else EXPLORATION
-    memory[STREAK] = memory[STREAK] + 1 if memory[MOTIVE] == BEST else 0
-    extend_trail(brain, memory, deciding, situation, ticks.actions[row])
-    for word in range(len(features)):
-        earlier[word] = features[word]
+    if remembers:
+        learn(brain, memory, features, scratch, ticks, row)
+    memory[LATEST_STEP] = brain.state[0]["steps"] if remembers else 0
+    if ticks.endings[row] == GOES_ON:
+        decide(brain, memory, features, scratch, ticks, row)
+        for word in range(len(features)):
+            earlier[word] = features[word]
 
 
 @kernel
@@ -317,14 +156,7 @@ def step(cells: list[list[Brain]], memories: list[Array], rows: Array, ticks: Ti
 
     Returns how many it listed.
     """
-    shape, count = (ticks.rewards.shape[1], ticks.allowed.shape[1]), 0
-    scratch = Scratch(
-        np.empty(MAX_READINGS // 64, np.int64),
-        np.empty((2, TREES), np.int64),
-        np.empty(shape),
-        np.empty((2, *shape)),
-        np.empty(shape[0]),
-    )
+    scratch, count = scratch_for(cells[0][0].model.q.shape[1], ticks.allowed.shape[1]), 0
     for index, row in enumerate(rows):
         if ticks.waiting[row]:
             brain = cells[index][0]

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from animat.learning.forest.situations import digest, number, paired
 from animat.learning.kernels import Array, has_bit, inner, kernel, lean, set_bit
+from animat.learning.situations import digest, number, paired
 
 LEAF = -1
+MAX_TREES = 8
 IMPORTANCE_SAMPLE = 256  # rows
 
 

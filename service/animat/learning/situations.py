@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from animat.learning.forest.experience import Experience
-from animat.learning.forest.groups import group_sizes, pick
+from animat.learning.experience import Experience
+from animat.learning.groups import group_sizes, pick
 from animat.learning.kernels import Array, fold, inner, kernel, lean
 
 
 class Situations(NamedTuple):
     """A situation is a reading of the chosen features. A cell is a situation with an action taken in it.
 
-    An arrival is a situation with the actions that were allowed on reaching it.
+    An arrival is a situation with the actions that were allowed on reaching it. An edge is the steps
+    from one cell to one arrival.
     """
 
     features: Array  # int64[situation, word]
@@ -24,6 +25,9 @@ class Situations(NamedTuple):
     arrival_allowed: Array  # bool[arrival, action]
     row_cell: Array  # int64[row]
     row_arrival: Array  # int64[row], or -1 if the episode terminated
+    edge_cell: Array  # int64[edge]
+    edge_arrival: Array  # int64[edge]
+    edge_rows: Array  # float64[edge]
 
 
 @lean
@@ -109,8 +113,11 @@ def merge(experience: Experience, mask: Array) -> Situations:
     for index, first in enumerate(first_arrival):
         for action in range(actions):
             allowed[index, action] = experience.allowed[going_on[first], action]
+    edge_keys = np.empty(count, np.int64)
     for index in range(count):
         row_arrival[going_on[index]] = arrival[index]
+        edge_keys[index] = paired(cell_keys[going_on[index]], arrival[index])
+    edge, first_edge = number(edge_keys)
     return Situations(
         features=features,
         digests=pick(digests, first_seen),
@@ -121,6 +128,9 @@ def merge(experience: Experience, mask: Array) -> Situations:
         arrival_allowed=allowed,
         row_cell=row_cell,
         row_arrival=row_arrival,
+        edge_cell=pick(row_cell, pick(going_on, first_edge)),
+        edge_arrival=pick(arrival, first_edge),
+        edge_rows=group_sizes(edge, len(first_edge)),
     )
 
 
@@ -132,6 +142,13 @@ def cell_sums(situations: Situations, values: Array) -> Array:
         for need in range(values.shape[1]):
             sums[cell, need] += values[row, need]
     return sums
+
+
+@inner
+def sweeps_for(situations: Situations, over_all_steps: float) -> int:
+    """How many sweeps over the edges cost as much as so many over all steps. One does if no step leads anywhere."""
+    edges = len(situations.edge_cell)
+    return 1 + int(over_all_steps * min(over_all_steps, len(situations.row_cell) / edges)) if edges else 1
 
 
 @inner

@@ -4,6 +4,8 @@ import numpy as np
 
 from animat.learning.kernels import Array, inner
 
+ROUNDING = 1e-12  # a smaller share of a value may be no more than that
+
 
 @inner
 def group_sums(groups: Array, values: Array, count: int) -> Array:
@@ -16,6 +18,22 @@ def group_sums(groups: Array, values: Array, count: int) -> Array:
 @inner
 def group_sizes(groups: Array, count: int) -> Array:
     return group_sums(groups, np.ones(len(groups)), count)
+
+
+@inner
+def residuals(values: Array, groups: Array) -> Array:
+    """Each value less its group's mean."""
+    count, left = groups.max() + 1, np.empty(len(values))
+    latest = np.empty(count)
+    for row, group in enumerate(groups):
+        latest[group] = values[row]
+    for row, group in enumerate(groups):
+        left[row] = values[row] - latest[group]  # so that equal values leave exactly nothing
+        left[row] *= abs(left[row]) > ROUNDING * abs(values[row])
+    sums, rows = group_sums(groups, left, count), group_sizes(groups, count)
+    for row, group in enumerate(groups):
+        left[row] -= sums[group] / rows[group]
+    return left
 
 
 @inner
@@ -47,14 +65,6 @@ def column_of(table: Array, column: int) -> Array:
     for row in range(len(table)):
         values[row] = table[row, column]
     return values
-
-
-@inner
-def span(values: Array) -> float:
-    low, high = np.inf, -np.inf
-    for value in values.ravel():
-        low, high = min(low, value), max(high, value)
-    return high - low
 
 
 @inner

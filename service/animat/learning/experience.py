@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from animat.learning.groups import ROUNDING
 from animat.learning.kernels import Array, inner, kernel
 
 
@@ -20,6 +21,13 @@ class Experience(NamedTuple):
     terminal: Array  # bool[row]
     died: Array  # bool[row]: it terminated, and the rewards are the price of death
     stale: Array  # bool[row]: from before the world changed, so it does not count as having been explored
+    emptied: (
+        Array  # bool[row, need]: it lived on with the need at its worst, so the reward is only an upper bound
+    )
+    stated: Array  # bool[row]: the client gave the rewards, so they say nothing of the levels
+    taught: Array  # bool[row]: the client said which action was taken
+    step: Array  # int64[row]: its number in the animat's life, from 1
+    follows: Array  # int64[row]: the number of the step before it in its episode, or 0
 
     @staticmethod
     def empty(rows: int, words: int, needs: int, actions: int) -> "Experience":
@@ -33,6 +41,11 @@ class Experience(NamedTuple):
             terminal=np.zeros(rows, bool),
             died=np.zeros(rows, bool),
             stale=np.zeros(rows, bool),
+            emptied=np.zeros((rows, needs), bool),
+            stated=np.zeros(rows, bool),
+            taught=np.zeros(rows, bool),
+            step=np.zeros(rows, np.int64),
+            follows=np.zeros(rows, np.int64),
         )
 
     def select(self, rows: Array | slice) -> "Experience":
@@ -54,21 +67,25 @@ class Experience(NamedTuple):
 
     @property
     def row_bytes(self) -> int:
-        return sum(column.itemsize * math.prod(column.shape[1:]) for column in self)
+        return _row_bytes(self)
 
     def pack(self) -> bytes:
         return b"".join(column.tobytes() for column in self)
 
-    def unpack(self, data: bytes) -> "Experience":
-        """Rows of this one's shape, from what `pack` made."""
-        rows, odd_bytes = divmod(len(data), self.row_bytes)
+    def unpack(self, data: bytes, columns: int | None = None) -> "Experience":
+        """Rows of this one's shape, from what `pack` made. If that had only the first `columns`, the others are 0."""
+        rows, odd_bytes = divmod(len(data), _row_bytes(self[:columns]))
         if odd_bytes:
             raise ValueError("expected whole rows of experience")
         unpacked, start = self.select(slice(0)).with_room(rows), 0
-        for column in unpacked:
+        for column in unpacked[:columns]:
             column.ravel()[:] = np.frombuffer(data, column.dtype, column.size, start)
             start += column.nbytes
         return unpacked
+
+
+def _row_bytes(columns: tuple[Array, ...]) -> int:
+    return sum(column.itemsize * math.prod(column.shape[1:]) for column in columns)
 
 
 @kernel
@@ -88,50 +105,27 @@ def thin_out(groups: Array, keep: int) -> Array:
 
 
 @inner
-def price_deaths(rewards: Array, died: Array, discount: float) -> None:
-    """Charges each death also what living on would have cost, so that it never looks like a way out.
-
-    Values do not know the needs' levels, so they count a steady loss as if it could go on for ever.
-    """
-    for need in range(rewards.shape[1]):
-        total, living = 0.0, 0
-        for row in range(len(died)):
-            if not died[row]:
-                total, living = total + rewards[row, need], living + 1
-        for row in range(len(died)):
-            if died[row]:
-                rewards[row, need] += min(0.0, total / max(1, living)) / max(1 - discount, 0.001)
+def earlier_rows(experience: Experience) -> Array:
+    """For each row, that of the step before it in its episode, or -1 if none is remembered."""
+    earlier = np.full(len(experience.step), -1)
+    for row, wanted in enumerate(experience.follows):
+        low, high = max(0, row - (experience.step[row] - wanted)), row if wanted else 0
+        while low < high and experience.step[low] != wanted:
+            middle = (low + high + 1) // 2
+            low, high = (middle, high) if experience.step[middle] <= wanted else (low, middle - 1)
+        if wanted and experience.step[low] == wanted and low < row:
+            earlier[row] = low
+    return earlier
 
 
 @inner
-def fill_in_capped(experience: Experience, groups: Array, count: int) -> Array:
-    """Rewards, with each gain that a full need hid raised to what its group gains when there is room."""
-    rewards = experience.rewards.copy()
-    for need in range(rewards.shape[1]):
-        gains, seen, largest_capped = np.zeros(count), np.zeros(count), np.zeros(count)
-        for row, group in enumerate(groups):
-            if experience.capped[row, need]:
-                largest_capped[group] = max(largest_capped[group], rewards[row, need])
-            elif rewards[row, need] >= 0:
-                gains[group] += rewards[row, need]
-                seen[group] += 1
-        for row, group in enumerate(groups):
-            if experience.capped[row, need]:
-                # Where every gain of a group was capped, the largest is the best bound there is.
-                usual = gains[group] / seen[group] if seen[group] else largest_capped[group]
-                rewards[row, need] = max(rewards[row, need], usual)
-    return rewards
-
-
-@kernel
-def ceilings_of(capped: Array) -> Array:
-    """The most that a situation is worth to each need. One that has been full cannot gain more than its range.
-
-    Without this, the gains that `fill_in_capped` makes up would add up for ever beside a source.
-    """
-    ceilings = np.full(capped.shape[1], np.inf)
-    for row in range(len(capped)):
-        for need in range(len(ceilings)):
-            if capped[row, need]:
-                ceilings[need] = 1.0
-    return ceilings
+def reward_range(experience: Experience) -> float:
+    """Of the steps that were no death. Where all are equal it is their size, or else 1."""
+    low, high = np.inf, -np.inf
+    for row in range(len(experience.rewards)):
+        for reward in experience.rewards[row]:
+            if not experience.died[row]:
+                low, high = min(low, reward), max(high, reward)
+    if low > high or low == high == 0:
+        return 1.0
+    return high - low if high - low > ROUNDING * abs(low) else abs(low)
