@@ -9,9 +9,11 @@ from animat.learning.outlook import Outlook, targets_of
 from animat.learning.significance import g_statistic
 from animat.learning.tuning import Tuning
 
+SLIGHT = 1e-4  # of the outcomes' range. The rounding of a client's levels can shift its rewards by less
+
 
 @inner
-def change_point(outcomes: Array, least: float) -> int:
+def change_point(outcomes: Array, least: float, slight: float) -> int:
     """Where outcomes that average 0 shifted, with at least this evidence in nats, or else 0.
 
     Both their mean and the share that are above 0 must have shifted, so that neither a few large outcomes nor many
@@ -24,7 +26,7 @@ def change_point(outcomes: Array, least: float) -> int:
     for tail in range(1, count if squares > 0 else 0):
         total, above_in_tail = total + outcomes[count - tail], above_in_tail + (outcomes[count - tail] > 0)
         evidence = total**2 * count**2 / (squares * tail * (count - tail))
-        if evidence > strongest:
+        if evidence > strongest and abs(total) > slight * min(tail, count - tail):
             evidence = min(evidence, g_statistic(above_in_tail, float(tail), above, float(count)) / 2)
             if evidence > strongest:
                 point, strongest, shift = count - tail, evidence, total
@@ -43,11 +45,11 @@ def surprises(outlook: Outlook, outcomes: Array) -> Array:
 
 
 @inner
-def apart(first: Array, second: Array) -> bool:
+def apart(first: Array, second: Array, slight: float) -> bool:
     """Whether each lies further from the other than it is wide."""
     (low, high), (other_low, other_high) = (first.min(), first.max()), (second.min(), second.max())
     return bool(
-        max(low - other_high, other_low - high) > high - low + other_high - other_low + ROUNDING * abs(low)
+        max(low - other_high, other_low - high) > high - low + other_high - other_low + slight
     )
 
 
@@ -69,16 +71,17 @@ def outdated(
         for need in range(experience.rewards.shape[1]):
             outcomes = column_of(watched, need)
             plain, left = pick(outcomes, order), pick(surprises(outlook, outcomes), order)
+            slight = SLIGHT * (plain.max() - plain.min()) + ROUNDING * abs(plain[0])
             for group in range(len(starts) - 1):
                 start, end, stale = starts[group], starts[group + 1], 0
                 for place in range(start, end):
                     stale += experience.stale[order[place]]
                 if 0 < stale < end - start and apart(
-                    plain[start : start + stale], plain[start + stale : end]
+                    plain[start : start + stale], plain[start + stale : end], slight
                 ):
                     old = stale
                 else:
-                    old = change_point(left[start:end], least / (2 if stale else 1))
+                    old = change_point(left[start:end], least / (2 if stale else 1), slight)
                 for place in range(start, start + old):
                     gone[order[place]] = True
                 if old > 2 * stale:

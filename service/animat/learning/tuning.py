@@ -59,7 +59,10 @@ class Tuning(NamedTuple):
     nearly_empty: float = 0.05
     low: float = 0.3  # a death that takes a need from below this to nearly empty is starvation
     steepness: float = 4.0  # the power by which urgency rises, and curiosity falls, as a level falls
-    discomfort: float = 0.5  # the share of wellbeing that empty needs take
+    greed: float = 1.0
+    bold: float = 1.0
+    timid: float = 4.0
+    discomfort: float = 10.0  # the horizon, in steps, at which empty needs take half of wellbeing
     level_values: float = (
         2.0**20
     )  # by node or situation, point and action. With more, levels are not planned for

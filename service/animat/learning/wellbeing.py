@@ -15,6 +15,7 @@ import numpy as np
 
 from animat.learning.experience import Experience
 from animat.learning.kernels import Array, inner, lean
+from animat.learning.needs import horizon
 from animat.learning.outlook import Outlook, arrival_values
 from animat.learning.tuning import Tuning
 
@@ -63,10 +64,11 @@ def shifts_of(experience: Experience, outlook: Outlook, tuning: Tuning) -> Shift
                     below, share = locate(level)
                     chances[cell, need, point, below] += (1 - share) / living[cell]
                     chances[cell, need, point, below + 1] += share / living[cell]
-    wellbeing = np.empty(points_for(needs))
+    # Discomfort stands for the dangers that lie beyond the horizon, so it counts less the further that is.
+    wellbeing, discomfort = np.empty(points_for(needs)), tuning.discomfort / (tuning.discomfort + horizon(outlook.discount))
     for point in range(len(wellbeing)):
         second, first = GRID[point % POINTS], GRID[(point // POINTS if needs > 1 else point) % POINTS]
-        wellbeing[point] = 1 - tuning.discomfort * ((1 - first) ** 2 + (1 - second) ** 2) / 2
+        wellbeing[point] = 1 - discomfort * ((1 - first) ** 2 + (1 - second) ** 2) / 2
     return Shifts(chances, wellbeing)
 
 

@@ -53,9 +53,11 @@ def draw_near_best(worth: Array, allowed: Array, margins: Array, random: Array) 
 def weigh(model: Model, deciding: Array, q: Array, levels: Array, tuning: Tuning, worth: Array) -> float:
     """Gives each action its utility at these levels. Returns what a unit of Q is worth in those terms."""
     needs.weigh(q, levels, tuning, worth)
-    return 1.0 + (
-        wellbeing.add(model.wellbeing, deciding, levels, worth) if model.wellbeing.shape[1] else 0.0
-    )
+    if model.wellbeing.shape[1] == 0:
+        return 1.0
+    for action in range(len(worth)):
+        worth[action] *= tuning.greed
+    return tuning.greed + wellbeing.add(model.wellbeing, deciding, levels, worth)
 
 
 @lean
@@ -97,7 +99,7 @@ def explore(
         lowest = min(lowest, level)
     for action in range(len(hope)):
         hope[action] = (
-            scratch.worth[action] + settings["curiosity"] * lowest**tuning.steepness * hope[action]
+            scratch.worth[action] + settings["curiosity"] * unit**tuning.bold * lowest**tuning.timid * hope[action]
         )
     return draw_near_best(hope, allowed, scratch.margins, brain.random)
 
