@@ -28,25 +28,23 @@ def find_roles(
         old.explaining.copy(),
     )
     on, changes = influence.ones(columns.before), influence.ones(columns.changed)
-    rare, still, slow, others = influenced.copy(), influenced.copy(), influenced.copy(), influenced.copy()
+    seen, still, slow, others = on.copy(), influenced.copy(), influenced.copy(), influenced.copy()
     for feature in range(count):
         influenced[feature], proven[feature] = standing[feature] >= INFLUENCED, standing[feature] == PROVEN
-        sightings = min(on[feature], rows - on[feature])
-        rare[feature], still[feature] = sightings < tuning.enough, changes[feature] == 0
-        slow[feature] = not influenced[feature] and tuning.soon * changes[feature] <= sightings
+        seen[feature], still[feature] = min(on[feature], rows - on[feature]), changes[feature] == 0
+        slow[feature] = not influenced[feature] and tuning.soon * changes[feature] <= seen[feature]
 
     # A feature that was seen too seldom to be ruled out has the benefit of the doubt. One that stays as it is for a
     # whole episode, such as a goal, is seen once in each. But no slow feature has it in a world with drifting noise.
-    drifts, unsettled = (
-        influence.change_by_themselves(columns, slow, chance),
-        few_settings(experience, mask_of(still), tuning),
-    )
+    drifts = influence.change_by_themselves(columns, slow, chance)
+    length = episode_length(experience, mask_of(still))
     usable, trial = (
         np.zeros(count, np.bool_),
         trial_of(experience, previous, outlook, slow, chance / max(1, count), tuning),
     )
     for feature in range(sensed):
-        usable[feature] = (rare[feature] or (still[feature] and unsettled)) and not (drifts and slow[feature])
+        sightings = seen[feature] / (length if still[feature] else 1.0)
+        usable[feature] = sightings < tuning.enough and not (drifts and slow[feature])
     for feature in range(count):
         # The tests for a newcomer cannot see what the trees already use.
         in_use = old.importance[feature] > 0 and not usable[feature]
@@ -61,10 +59,10 @@ def find_roles(
 
 
 @inner
-def few_settings(experience: Experience, mask: Array, tuning: Tuning) -> bool:
-    """Whether there have been few episodes, and some began with these features as in an earlier one."""
+def episode_length(experience: Experience, mask: Array) -> float:
+    """The mean one. It is 1 if no two episodes began alike in these features, which then only tell episodes apart."""
     settings, episodes = np.empty(len(experience.follows), np.int64), 0
     for row, follows in enumerate(experience.follows):
         if follows == 0:
             settings[episodes], episodes = digest(experience.before[row], mask), episodes + 1
-    return len(number(settings[:episodes])[1]) < episodes < min(tuning.enough, len(settings))
+    return len(settings) / episodes if len(number(settings[:episodes])[1]) < episodes else 1.0
