@@ -32,11 +32,9 @@ def test_the_cat_learns_when_to_eat_and_ignores_the_noise(shared_server, server)
 def test_a_rule_of_two_sensors_jointly_is_found_among_noise(server):
     """The task goes on without episodes, so nothing but the search over pairs can admit the two sensors."""
     chance, names = np.random.default_rng(0), [f"light_{n}" for n in range(66)]
-    animat, reward, rewards = (
-        server.animat("xor", sensors=names, actions=["0", "1"], seed=1, discount=0.5),
-        0,
-        [],
-    )
+    animat = server.animat("xor", sensors=names, actions=["0", "1"], seed=1, discount=0.5)
+    reward = 0
+    rewards = []
     with animat.session() as life:
         for lights in chance.integers(2, size=(1000, 66)):
             reward = int(life.step(lights, reward=reward) == str(XOR.make().rule(lights)))
@@ -147,10 +145,8 @@ def test_a_kill_during_a_consolidation_changes_nothing(own_server):
 
 def test_a_batch_of_sessions_on_one_animat_survives_a_kill(tmp_path):
     def run(name, kill_at):
-        animat, chance = (
-            server.animat(name, sensors=["a", "b"], actions=["x", "y"], seed=1),
-            np.random.default_rng(0),
-        )
+        animat = server.animat(name, sensors=["a", "b"], actions=["x", "y"], seed=1)
+        chance = np.random.default_rng(0)
         batch, taken = server.batch([animat.session() for _ in range(20)]), [np.zeros(20)]
         for step in range(30):
             if step == kill_at:

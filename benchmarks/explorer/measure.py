@@ -40,10 +40,8 @@ TROUBLES = {
 
 def in_condition(name: str, seed: int) -> dict:
     settings = CONDITIONS[name]
-    animat, body = (
-        explorer(seed, **settings),
-        {"senses": "senses" in settings, "moves": settings.get("moves", MOVES)},
-    )
+    animat = explorer(seed, **settings)
+    body = {"senses": "senses" in settings, "moves": settings.get("moves", MOVES)}
     record = train(animat, Robot(training_map(), seed, **body), RECOGNITIONS)
     figures = {cost: record.mean(cost) for cost in ("probes", "moves", "study")}
     figures |= {"accuracy": record.accuracy(), "reward": 200 * record.accuracy(RECOGNITIONS) - 100}

@@ -23,7 +23,7 @@ from benchmarks.learning.tasks import TASKS, Task
 from benchmarks.reporting import in_parallel, report
 
 PEERS = ["dqn", "ppo", "xcsf", "tabular"]
-FRESH_WORLDS = range(1000, 1200)  # the defaults were chosen on worlds 0 to 129
+FRESH_WORLDS = range(1000, 1200)  # the defaults were chosen on worlds 0 to 299
 ONE_SEED = {"memory over 5 million ticks"}  # it measures sizes, which hardly vary
 
 

@@ -65,9 +65,7 @@ def generate(seed: int) -> Problem:
     draw = _with_needs if chance.random() < 0.2 else _with_rewards
     lights = str(chance.choice(["none", "fresh", "drifting"]))
     problem = draw(chance)
-    while (
-        problem.random_loss < 0.1 * np.abs(problem.prizes * problem.paying).max()
-    ):  # there is nothing to learn
+    while problem.random_loss < 0.1 * np.abs(problem.prizes * problem.paying).max():  # nothing to learn
         problem = draw(chance)
     return replace(
         problem,

@@ -50,10 +50,8 @@ def test_they_know_what_they_knew(opened, source):
     ("source", "name"), [("database", "recalling"), ("database", "recalling busy"), ("export", "recalling")]
 )
 def test_a_named_session_resumes_in_mid_episode(opened, source, name):
-    animat, noted = (
-        opened.servers[source].animat(name).fork(f"{name} resumed"),
-        opened.expected["sessions"][name],
-    )
+    animat = opened.servers[source].animat(name).fork(f"{name} resumed")
+    noted = opened.expected["sessions"][name]
     assert json.loads(json.dumps(animat.history())) == noted["history"]
     with animat.session("life", resume=True) as life:
         assert (life.sequence, life.last_action) == (noted["sequence"], noted["action"])

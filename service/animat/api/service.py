@@ -78,10 +78,8 @@ class Service:
 
     async def caller(self, context: Context) -> Caller:
         headers = dict(reversed(tuple(context.invocation_metadata() or ())))
-        name, grant = (
-            str(headers.get(POPULATION_HEADER, "default")),
-            self._tokens.grant(headers.get("authorization")),
-        )
+        name = str(headers.get(POPULATION_HEADER, "default"))
+        grant = self._tokens.grant(headers.get("authorization"))
         if not POPULATION_NAME.fullmatch(name):
             raise Invalid(f"population: expected {POPULATION_RULE}, got {some([name])}")
         grant.check(name)
@@ -129,10 +127,8 @@ class Service:
 
     @unary
     async def UpdateAnimat(self, request: pb.UpdateAnimatRequest, caller: Caller) -> pb.UpdateAnimatResponse:
-        settings, additions = (
-            messages.decode_struct(request.settings),
-            messages.decode_body(request.additions),
-        )
+        settings = messages.decode_struct(request.settings)
+        additions = messages.decode_body(request.additions)
         animat = await lifecycle.update(
             caller.writing(), request.animat_id, settings, additions, request.request_id
         )

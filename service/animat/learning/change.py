@@ -48,9 +48,7 @@ def surprises(outlook: Outlook, outcomes: Array) -> Array:
 def apart(first: Array, second: Array, slight: float) -> bool:
     """Whether each lies further from the other than it is wide."""
     (low, high), (other_low, other_high) = (first.min(), first.max()), (second.min(), second.max())
-    return bool(
-        max(low - other_high, other_low - high) > high - low + other_high - other_low + slight
-    )
+    return bool(max(low - other_high, other_low - high) > high - low + other_high - other_low + slight)
 
 
 @kernel

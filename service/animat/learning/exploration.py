@@ -81,11 +81,9 @@ def hope_of(cell: Array, action: int, prospects: Prospects, tuning: Tuning) -> f
 @lean
 def find_hopes(hopes: Hopes, features: Array, tuning: Tuning, out: Array) -> None:
     """An untried action may lead wherever the tried ones do, so it has at least their hope."""
-    cells, prospects, highest = (
-        hopes.cells[slot_of(hopes.keys, digest(features, hopes.mask))],
-        hopes.prospects,
-        0.0,
-    )
+    cells = hopes.cells[slot_of(hopes.keys, digest(features, hopes.mask))]
+    prospects = hopes.prospects
+    highest = 0.0
     for action in range(len(out)):
         out[action] = hope_of(cells[action], action, prospects, tuning)
         highest = max(highest, out[action] * (cells[action, TRIES] > 0))
@@ -134,7 +132,8 @@ def newborn_hopes(mask: Array, actions: int) -> Hopes:
 def prospects_of(experience: Experience, outlook: Outlook, luck: Array, tuning: Tuning) -> Prospects:
     """Hope for the untried grows as other actions are tried more often, and as one try comes to tell all.
 
-    Once the world has changed, it is at least the range of rewards. At most it is the best reward for good, unless the action has ended the episode wherever it was tried.
+    It is less in a world that kills. Once the world has changed, it is at least the range of rewards. At most it is
+    the best reward for good, unless the action has ended the episode wherever it was tried.
     """
     situations, scale, actions = outlook.situations, reward_range(experience), outlook.q.shape[2]
     going_on = group_sums(situations.edge_cell, situations.edge_rows, len(situations.cell_rows))
@@ -142,12 +141,11 @@ def prospects_of(experience: Experience, outlook: Outlook, luck: Array, tuning: 
     for cell, action in enumerate(situations.cell_action):
         tried[action] += 1
         survived[action] += going_on[cell] > 0
-    usual, certainty = (
-        len(luck) / len(situations.cell_rows),
-        outlook.sureness * (1 - np.count_nonzero(luck) / len(luck)),
-    )
+    usual = len(luck) / len(situations.cell_rows)
+    certainty = outlook.sureness * (1 - np.count_nonzero(luck) / len(luck))
     most, future = np.empty(actions), (horizon(outlook.discount) - 1) * (len(situations.edge_cell) > 0)
-    usually = tuning.hope * usual**2 / (1 - certainty) + experience.stale.any()
+    hope = tuning.hope * (tuning.daring if experience.died.any() else 1.0)
+    usually = hope * usual**2 / (1 - certainty) + experience.stale.any()
     for action in range(actions):
         most[action] = min(usually, 1 + future * survived[action] / tried[action])
     return Prospects(

@@ -20,7 +20,7 @@ SHORTFALL, WEIGHT, VARIANCE = range(3)
 
 @inner
 def retry_shortfalls(outlook: Outlook, earlier: Array, tuning: Tuning) -> Array:
-    """Whether an action that is soon tried again leads somewhere worse than a first try, as at a wall that is not sensed.
+    """Whether an action that is soon tried again leads somewhere worse than a first try, as at an unsensed wall.
 
     Indexed [cell, column]. Over any cells, the sum of SHORTFALL over that of WEIGHT is by how much. The sum of VARIANCE
     is that of SHORTFALL if it does not.
@@ -91,10 +91,8 @@ def credited_rewards(experience: Experience, outlook: Outlook, tuning: Tuning) -
     cells, rows = outlook.situations.row_cell, outlook.situations.cell_rows
     rewards, targets = outlook.rewards.copy(), targets_of(outlook, outlook.q)
     earlier, trace = earlier_rows(experience), tuning.trace * outlook.discount
-    stretch, bound = (
-        stretches(earlier, trace),
-        chi_squared_bound(1.0, chance_after(len(cells), tuning) / len(rows)),
-    )
+    stretch = stretches(earlier, trace)
+    bound = chi_squared_bound(1.0, chance_after(len(cells), tuning) / len(rows))
     for need in range(rewards.shape[1]):
         later = later_luck(column_of(targets, need), cells, earlier, trace)
         scores, sums = robust_scores(later, cells, stretch), group_sums(cells, later, len(rows))

@@ -12,7 +12,7 @@ from animat.learning.tuning import Tuning
 LONGEST_HORIZON = 1000.0  # in steps, for a discount near 1
 
 
-@inner
+@lean
 def horizon(discount: float) -> float:
     return 1 / max(1 - discount, 1 / LONGEST_HORIZON)
 

@@ -61,11 +61,9 @@ def table_size(keys: int) -> int:
 def number(keys: Array) -> tuple[Array, Array]:
     """Numbers distinct keys, none 0, as they first appear. Returns each key's number and each number's first place."""
     table = np.zeros(table_size(len(keys)), np.int64)
-    numbers, found, first = (
-        np.empty(len(table), np.int64),
-        np.empty(len(keys), np.int64),
-        np.empty(len(keys), np.int64),
-    )
+    numbers = np.empty(len(table), np.int64)
+    found = np.empty(len(keys), np.int64)
+    first = np.empty(len(keys), np.int64)
     count = 0
     for place, key in enumerate(keys):
         slot = slot_of(table, key)
@@ -85,11 +83,9 @@ def paired(key: int, other: int) -> int:
 def merge(experience: Experience, mask: Array) -> Situations:
     rows, actions = experience.allowed.shape
     going_on, count = np.empty(rows, np.int64), 0
-    digests, cell_keys, arrival_keys = (
-        np.empty(2 * rows, np.int64),
-        np.empty(rows, np.int64),
-        np.empty(rows, np.int64),
-    )
+    digests = np.empty(2 * rows, np.int64)
+    cell_keys = np.empty(rows, np.int64)
+    arrival_keys = np.empty(rows, np.int64)
     for row in range(rows):
         digests[row] = digest(experience.before[row], mask)
         cell_keys[row] = paired(digests[row], experience.action[row])

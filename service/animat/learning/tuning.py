@@ -8,9 +8,7 @@ class Tuning(NamedTuple):
 
     # When to consolidate
     shortest_interval: float = 8.0  # in steps
-    quickest_pace: float = (
-        0.06  # the interval, as a share of the steps since birth or since the world changed
-    )
+    quickest_pace: float = 0.06  # the interval, as a share of the steps since birth or the last change
     slowest_pace: float = 0.5
     calm: float = 0.02  # the unrest below which the pace slows
     surprise: float = 5.0  # standard errors by which the errors must stray from 0, to bring one forward
@@ -48,6 +46,7 @@ class Tuning(NamedTuple):
     # Exploration
     babble: float = 100.0  # the step at which half of a newborn's actions are still random
     hope: float = 0.002  # for an untried action, in ranges of reward, while others were tried once
+    daring: float = 0.05  # what is left of that once the animat has died
     fading: float = 0.5  # what each try leaves of that, in a wholly random world
     confidence: float = 1.0  # the weight of the bound for a seldom tried action
     jolt: float = 0.3  # standard errors of a concept's value that are added to it at random, on average
@@ -59,10 +58,6 @@ class Tuning(NamedTuple):
     nearly_empty: float = 0.05
     low: float = 0.3  # a death that takes a need from below this to nearly empty is starvation
     steepness: float = 4.0  # the power by which urgency rises, and curiosity falls, as a level falls
-    greed: float = 1.0
-    bold: float = 1.0
-    timid: float = 4.0
-    discomfort: float = 10.0  # the horizon, in steps, at which empty needs take half of wellbeing
-    level_values: float = (
-        2.0**20
-    )  # by node or situation, point and action. With more, levels are not planned for
+    caution: float = 0.02  # over an action's tries, this is added to its chance of death
+    near_horizon: float = 10.0  # the horizon, in steps, at which empty needs take half of wellbeing
+    level_values: float = 2.0**20  # the most nodes or situations x points x actions that are planned for

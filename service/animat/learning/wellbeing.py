@@ -19,7 +19,7 @@ from animat.learning.needs import horizon
 from animat.learning.outlook import Outlook, arrival_values
 from animat.learning.tuning import Tuning
 
-GRID = np.array([0, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0])
+GRID = np.array([0, 0.04, 0.1, 0.17, 0.24, 0.32, 0.4, 0.48, 0.56, 0.64, 0.73, 0.82, 0.91, 1.0])
 POINTS = len(GRID)
 
 
@@ -45,16 +45,23 @@ def locate(level: float) -> tuple[int, float]:
     return point, min(1.0, max(0.0, (level - GRID[point]) / (GRID[point + 1] - GRID[point])))
 
 
+@lean
+def discomfort(discount: float, tuning: Tuning) -> float:
+    """The share of wellbeing that empty needs take. It stands for dangers beyond the horizon, so a far one has less."""
+    return tuning.near_horizon / (tuning.near_horizon + horizon(discount))
+
+
 @inner
 def shifts_of(experience: Experience, outlook: Outlook, tuning: Tuning) -> Shifts:
-    """An empty need kills, unless the animat has lived on with it."""
+    """An empty need kills, unless the animat has lived on with it. Once it has died, what it seldom tried may kill."""
     situations, needs = outlook.situations, outlook.rewards.shape[1]
-    chances, living = (
-        np.zeros((len(situations.cell_rows), needs, POINTS, POINTS)),
-        np.zeros(len(situations.cell_rows)),
-    )
+    chances = np.zeros((len(situations.cell_rows), needs, POINTS, POINTS))
+    living = np.zeros(len(situations.cell_rows))
     for row, cell in enumerate(situations.row_cell):
         living[cell] += not experience.died[row]
+    caution = tuning.caution * experience.died.any()
+    for cell, rows in enumerate(situations.cell_rows):
+        living[cell] /= 1 - caution / rows
     for need in range(needs):
         kills = not experience.emptied[:, need].any()
         for row, cell in enumerate(situations.row_cell):
@@ -64,11 +71,10 @@ def shifts_of(experience: Experience, outlook: Outlook, tuning: Tuning) -> Shift
                     below, share = locate(level)
                     chances[cell, need, point, below] += (1 - share) / living[cell]
                     chances[cell, need, point, below + 1] += share / living[cell]
-    # Discomfort stands for the dangers that lie beyond the horizon, so it counts less the further that is.
-    wellbeing, discomfort = np.empty(points_for(needs)), tuning.discomfort / (tuning.discomfort + horizon(outlook.discount))
+    wellbeing, most = np.empty(points_for(needs)), discomfort(outlook.discount, tuning)
     for point in range(len(wellbeing)):
         second, first = GRID[point % POINTS], GRID[(point // POINTS if needs > 1 else point) % POINTS]
-        wellbeing[point] = 1 - discomfort * ((1 - first) ** 2 + (1 - second) ** 2) / 2
+        wellbeing[point] = 1 - most * ((1 - first) ** 2 + (1 - second) ** 2) / 2
     return Shifts(chances, wellbeing)
 
 

@@ -175,14 +175,10 @@ def admit(
     """
     count = len(ticks.waiting)
     sequences, endings = np.frombuffer(columns.sequences, np.int64), np.frombuffer(columns.endings, np.uint8)
-    all_sensors, all_allowed = (
-        np.frombuffer(columns.sensors, np.uint8),
-        np.frombuffer(columns.allowed, np.uint8),
-    )
-    all_values, all_needs = (
-        np.frombuffer(columns.values, np.float64),
-        np.frombuffer(columns.needs, np.float64),
-    )
+    all_sensors = np.frombuffer(columns.sensors, np.uint8)
+    all_allowed = np.frombuffer(columns.allowed, np.uint8)
+    all_values = np.frombuffer(columns.values, np.float64)
+    all_needs = np.frombuffer(columns.needs, np.float64)
     all_rewards = np.frombuffer(columns.rewards, np.float64)
     need_bits, reward_bits = np.frombuffer(columns.needs, np.int64), np.frombuffer(columns.rewards, np.int64)
     all_taken = np.frombuffer(columns.taken, np.int32)
@@ -192,11 +188,9 @@ def admit(
         if outcome[STATUS, row] != Status.PENDING:
             continue
         state, readings = states[index], ticks.readings[row]
-        needs, rewards, allowed = (
-            part(all_needs, row, count),
-            part(all_rewards, row, count),
-            part(all_allowed, row, count),
-        )
+        needs = part(all_needs, row, count)
+        rewards = part(all_rewards, row, count)
+        allowed = part(all_allowed, row, count)
         ending, starts = endings[row] if len(endings) else GOES_ON, state[ACTION] == NO_ACTION
         bad_value = read_sensors(
             layout, part(all_sensors, row, count), part(all_values, row, count), readings
@@ -223,10 +217,8 @@ def admit(
         elif bad_reward >= 0:
             status, answer = Status.BAD_REWARD, bad_reward
         elif resent:
-            status, answer = (
-                Status.ANSWERED if content == state[DIGEST] else Status.OTHER_CONTENT,
-                state[ACTION],
-            )
+            status = Status.ANSWERED if content == state[DIGEST] else Status.OTHER_CONTENT
+            answer = state[ACTION]
         elif not any_allowed and ending != TERMINATED:
             status = Status.NONE_ALLOWED
         elif not NO_ACTION <= taken < ticks.allowed.shape[1]:

@@ -172,11 +172,9 @@ class LiveAnimat:
 
     def freeze(self) -> Callable[[], Snapshot]:
         """Copies its state, quickly. The result makes the copy into rows, in any thread."""
-        sessions, record, learned = (
-            self.sessions.values(),
-            replace(self.record, tick=self.tick),
-            self.learner.freeze(),
-        )
+        sessions = self.sessions.values()
+        record = replace(self.record, tick=self.tick)
+        learned = self.learner.freeze()
         tables = {
             **bodies.body_tables(self.body),
             SETTING.name: bodies.setting_rows(self.learner.settings.model_dump()),

@@ -41,10 +41,8 @@ def _reading(population: Population, position: int) -> Iterator[str]:
 
 async def _replay_entry(population: Population, entry: Entry) -> None:
     session_ids = np.frombuffer(entry.columns.session_ids, np.int64).copy()
-    animat_ids, ticks = (
-        np.frombuffer(entry.animat_ids, np.int64).tolist(),
-        np.frombuffer(entry.ticks, np.int64).tolist(),
-    )
+    animat_ids = np.frombuffer(entry.animat_ids, np.int64).tolist()
+    ticks = np.frombuffer(entry.ticks, np.int64).tolist()
     expected: dict[LiveAnimat, int] = {}
     for row, (animat_id, tick) in enumerate(zip(animat_ids, ticks, strict=True)):
         animat = await _loaded(population, animat_id) if tick else None

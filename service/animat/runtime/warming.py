@@ -11,6 +11,7 @@ from animat.learning.interface import Cue, Guided, Learner
 from animat.learning.registry import LEARNERS
 from animat.runtime.admission import Columns
 from animat.runtime.cohort import Cohort
+from animat.runtime.explaining import explain_observation
 from animat.runtime.live import LiveAnimat
 from animat.storage.shelf import Record
 
@@ -36,6 +37,7 @@ def warm_up(kind: type[Learner[Any]]) -> None:
         cohort.run_to_the_end(
             Columns(bytes(16), sequences, chance.bytes(2), b"", b"", rewards, b"", b"", b"", cues)
         )
+    explain_observation(animat, Columns(b"", b"", bytes(1), *[b""] * 7))
     animat.snapshot()
 
 

@@ -50,14 +50,17 @@ def draw_near_best(worth: Array, allowed: Array, margins: Array, random: Array) 
 
 
 @lean
-def weigh(model: Model, deciding: Array, q: Array, levels: Array, tuning: Tuning, worth: Array) -> float:
+def weigh(
+    model: Model, deciding: Array, q: Array, levels: Array, discount: float, tuning: Tuning, worth: Array
+) -> float:
     """Gives each action its utility at these levels. Returns what a unit of Q is worth in those terms."""
     needs.weigh(q, levels, tuning, worth)
     if model.wellbeing.shape[1] == 0:
         return 1.0
+    weight = wellbeing.discomfort(discount, tuning)
     for action in range(len(worth)):
-        worth[action] *= tuning.greed
-    return tuning.greed + wellbeing.add(model.wellbeing, deciding, levels, worth)
+        worth[action] *= weight
+    return weight + wellbeing.add(model.wellbeing, deciding, levels, worth)
 
 
 @lean
@@ -65,7 +68,7 @@ def judge(brain: Brain, features: Array, levels: Array, scratch: Scratch) -> flo
     """Fills in all but the hopes. Returns what a unit of Q is worth."""
     model, deciding = brain.model, scratch.deciding[: len(brain.model.trees.roots)]
     perceive(model, features, scratch)
-    unit = weigh(model, deciding, scratch.q, levels, brain.tuning, scratch.worth)
+    unit = weigh(model, deciding, scratch.q, levels, brain.state[0]["discount"], brain.tuning, scratch.worth)
     for action in range(len(scratch.margins)):
         scratch.margins[action] = 0.0
         for concept in deciding:
@@ -99,7 +102,7 @@ def explore(
         lowest = min(lowest, level)
     for action in range(len(hope)):
         hope[action] = (
-            scratch.worth[action] + settings["curiosity"] * unit**tuning.bold * lowest**tuning.timid * hope[action]
+            scratch.worth[action] + settings["curiosity"] * unit * lowest**tuning.steepness * hope[action]
         )
     return draw_near_best(hope, allowed, scratch.margins, brain.random)
 

@@ -115,10 +115,8 @@ def best_pair(before: Array, high: Array, low: Array) -> tuple[int, int, float]:
             both_high = both_low = 0
             for word in words:
                 both = before[first, word] & before[second, word]
-                both_high, both_low = (
-                    both_high + popcount(both & high[word]),
-                    both_low + popcount(both & low[word]),
-                )
+                both_high = both_high + popcount(both & high[word])
+                both_low = both_low + popcount(both & low[word])
             # The means of (x - p)(y - q) on each side, and its variance over both.
             mean_high = (both_high - q * in_high[first] - p * in_high[second]) / highs
             mean_low = (both_low - q * in_low[first] - p * in_low[second]) / lows

@@ -39,10 +39,8 @@ def fit(
         favour_lessons(experience, outlook, trees, leaves, node_q, node_wellbeing)
 
     concept = concepts_of(trees, implied, experience.before.shape[1])[0]
-    concept_q, effect = (
-        by_concept(node_q, concept),
-        importance(trees, node_q, situations.features, len(roles.usable)),
-    )
+    concept_q = by_concept(node_q, concept)
+    effect = importance(trees, node_q, situations.features, len(roles.usable))
     model = Model(
         trees,
         concept,
@@ -111,10 +109,8 @@ def favour_lessons(
     luck = residuals(errors_of(outlook, planning.situation_q(node_q, leaves)), situations.row_cell)
     for row, taught in enumerate(experience.taught):
         columns[row, 1], columns[row, 2] = taught, luck[row] ** 2
-    sums, slight = (
-        planning.node_sums(trees, leaves, situations, cell_sums(situations, columns)),
-        SLIGHT * reward_range(experience),
-    )
+    sums = planning.node_sums(trees, leaves, situations, cell_sums(situations, columns))
+    slight = SLIGHT * reward_range(experience)
     for node in range(len(sums)):
         rows, lessons, squares = sums[node, 0].sum(), sums[node, 1], sums[node, 2].sum()
         for action, tries in enumerate(sums[node, 0]):
@@ -135,11 +131,9 @@ def reward_counts(experience: Experience, outlook: Outlook) -> Array:
     counted = np.empty((rows, 3 * needs))
     for row in range(rows):
         for need, reward in enumerate(experience.rewards[row]):
-            counted[row, need], counted[row, needs + need], counted[row, 2 * needs + need] = (
-                1,
-                reward > 0,
-                reward < 0,
-            )
+            counted[row, need] = 1
+            counted[row, needs + need] = reward > 0
+            counted[row, 2 * needs + need] = reward < 0
     return cell_sums(outlook.situations, counted)
 
 

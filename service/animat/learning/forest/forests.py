@@ -23,14 +23,10 @@ def grow_forest(
     Once situations are familiar, only the best is kept, which is easier to read.
     """
     situations, importance = outlook.situations, previous.roles.importance
-    q, candidates = (
-        planning.deepen(outlook, previous.scales.gap, tuning),
-        varying(situations.features, len(importance)),
-    )
-    cells, random = (
-        cells_of(experience, outlook, targets_of(outlook, q), candidates, tuning),
-        np.full(1, seed),
-    )
+    q = planning.deepen(outlook, previous.scales.gap, tuning)
+    candidates = varying(situations.features, len(importance))
+    cells = cells_of(experience, outlook, targets_of(outlook, q), candidates, tuning)
+    random = np.full(1, seed)
     grown = []
     for tree in range(int(tuning.trees)):
         foresight = tuning.foresight * tree / tuning.trees * pick(importance, candidates)
@@ -97,11 +93,9 @@ def cells_of(
 @inner
 def wavering(situations: Situations, taught: Array) -> float:
     """The chance that two lessons in one situation differ, by Laplace's rule of succession."""
-    lessons, disagreement, repeats = (
-        group_sums(situations.cell_situation, taught, len(situations.digests)),
-        1.0,
-        2.0,
-    )
+    lessons = group_sums(situations.cell_situation, taught, len(situations.digests))
+    disagreement = 1.0
+    repeats = 2.0
     for cell, situation in enumerate(situations.cell_situation):
         if taught[cell]:
             disagreement += taught[cell] * (1 - taught[cell] / lessons[situation])

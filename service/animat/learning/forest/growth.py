@@ -193,10 +193,8 @@ def grow(
         rows, tried, unexplained, spread, disagreement = measure(cells, own, total)
         variance = (unexplained + spread) / max(1, rows - tried)
         noise = (spread + tuning.noise_prior * variance) / (rows - len(own) + tuning.noise_prior)
-        misfit[node], differs[node] = (
-            unexplained + tuning.imitation * disagreement,
-            choose_anew(total, noise * np.log(1 + rows), choices[node]),
-        )
+        misfit[node] = unexplained + tuning.imitation * disagreement
+        differs[node] = choose_anew(total, noise * np.log(1 + rows), choices[node])
         wavering = tuning.imitation * cells.wavering * (disagreement > 0)
         if misfit[node] <= 2 * (noise + wavering + NEGLIGIBLE) or nodes + 2 > most:
             continue
@@ -231,12 +229,10 @@ def prune(splits: Splits) -> Grown:
     So a split that gains nothing by itself, as in an exclusive or, stays if it makes later ones possible.
     """
     count, scale = len(splits.feature), 1.0
-    profit, paid, size, decides = (
-        np.zeros(count),
-        np.zeros(count),
-        np.ones(count, np.int64),
-        np.zeros(count, np.bool_),
-    )
+    profit = np.zeros(count)
+    paid = np.zeros(count)
+    size = np.ones(count, np.int64)
+    decides = np.zeros(count, np.bool_)
     while True:
         for node in range(count - 1, -1, -1):
             if splits.feature[node] != LEAF:

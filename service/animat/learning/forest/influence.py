@@ -64,10 +64,8 @@ def dependence(columns: BitColumns, feature: int, causes: Array, summed: bool) -
     rows = rows_on = changes = changes_on = 0
     for word in range(words):
         rows, rows_on = rows + popcount(going_on[word]), rows_on + popcount(going_on[word] & on[word])
-        changes, changes_on = (
-            changes + popcount(changed[word]),
-            changes_on + popcount(changed[word] & on[word]),
-        )
+        changes = changes + popcount(changed[word])
+        changes_on = changes_on + popcount(changed[word] & on[word])
     result = 0.0
     for cause in range(len(causes)):
         present = present_on = both = both_on = 0
@@ -93,10 +91,8 @@ def admit(
 ) -> None:
     """Raises the standing of the changing features that depend on the causes, and marks them as new."""
     freedom, tests = (2.0 * len(causes), 1) if summed else (2.0, len(causes))
-    likely, certain = (
-        chi_squared_bound(freedom, chance / tests),
-        chi_squared_bound(freedom, chance**2 / tests),
-    )
+    likely = chi_squared_bound(freedom, chance / tests)
+    certain = chi_squared_bound(freedom, chance**2 / tests)
     for feature in range(len(standing)):
         statistic = dependence(columns, feature, causes, summed) if standing[feature] == CHANGING else 0.0
         if statistic > likely:
@@ -110,10 +106,8 @@ def as_causes(columns: BitColumns, new: Array) -> Array:
     for feature in range(len(new)):
         if new[feature]:
             for word in range(causes.shape[1]):
-                causes[count, word], causes[count + 1, word] = (
-                    columns.before[feature, word],
-                    columns.changed[feature, word],
-                )
+                causes[count, word] = columns.before[feature, word]
+                causes[count + 1, word] = columns.changed[feature, word]
             new[feature], count = False, count + 2
     return causes[:count]
 

@@ -39,18 +39,16 @@ def explain(brain: Brain, features: Features, memory: Array, levels: Array, acti
 
 
 @kernel
-def choices_by_need(model: Model, tuning: Tuning) -> Array:
+def choices_by_need(model: Model, discount: float, tuning: Tuning) -> Array:
     """Each concept's best action when one need is half full and the others are full, if levels are planned for."""
     count, needs_count, actions = model.q.shape
-    choices, worth = (
-        np.empty((count if model.wellbeing.size else 0, needs_count), np.int64),
-        np.empty(actions),
-    )
+    choices = np.empty((count if model.wellbeing.size else 0, needs_count), np.int64)
+    worth = np.empty(actions)
     for need in range(needs_count):
         levels = np.ones(needs_count)
         levels[need] = 0.5
         for concept in range(len(choices)):
-            choosing.weigh(model, np.full(1, concept), model.q[concept], levels, tuning, worth)
+            choosing.weigh(model, np.full(1, concept), model.q[concept], levels, discount, tuning, worth)
             choices[concept, need] = worth.argmax()
     return choices
 

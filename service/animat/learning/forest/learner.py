@@ -86,7 +86,9 @@ class Forest(Learner[ForestSettings]):
     def _adopt(self, model: Model, values: Values, hopes: Hopes, experience: Experience) -> Brain:
         """Takes a model that was made from the first `surveyed` rows of this experience."""
         state, self.model = self.state, model
-        self._model_rows = cache(partial(rows.model_rows, model, self.features, self.tuning))
+        self._model_rows = cache(
+            partial(rows.model_rows, model, self.features, float(state["discount"]), self.tuning)
+        )
         for name, scale in model.scales._asdict().items():
             state[name] = scale
         # Until the next consolidation takes effect, which is at most a third of an interval after it is due.
@@ -145,10 +147,8 @@ class Forest(Learner[ForestSettings]):
         state, experience = self.state, self.brain.experience
         read, since = int(state["reading"]), int(state["remembered"] - state["reading"])
         if result.kept:
-            experience, read = (
-                result.kept.followed_by(experience.select(slice(read, read + since))),
-                result.kept.rows,
-            )
+            experience = result.kept.followed_by(experience.select(slice(read, read + since)))
+            read = result.kept.rows
             self._chunks = []
         state["changed_at"] = max(state["changed_at"], result.changed_at)
         state["surveyed"], state["remembered"], state["reading"] = read, read + since, 0
@@ -231,11 +231,9 @@ class Forest(Learner[ForestSettings]):
         )
 
     def freeze(self) -> Callable[[], Tables]:
-        model_rows, values, experience = (
-            self._model_rows,
-            self.brain.values.of(slice(None)),
-            self._experience(),
-        )
+        model_rows = self._model_rows
+        values = self.brain.values.of(slice(None))
+        experience = self._experience()
         state, random, chunks, model = self._state.copy(), self.random.copy(), self._chunks, self.model
         return lambda: {
             **model_rows(),
@@ -258,10 +256,8 @@ class Forest(Learner[ForestSettings]):
         trees, concept = rows.load_trees(tables, self.features)
         values = Values.zeros(concept.max() + 1, *self.model.q.shape[1:])
         concepts.load_values(tables, values, len(values.q))
-        roles, scales = (
-            rows.load_roles(tables, self.features),
-            Scales(*(float(self.state[name]) for name in Scales._fields)),
-        )
+        roles = rows.load_roles(tables, self.features)
+        scales = Scales(*(float(self.state[name]) for name in Scales._fields))
         return Model(trees, concept, values.q, *rows.load_details(tables, values.q), roles, scales), values
 
     def upgrade(self, tables: Tables, version: int) -> Tables:

@@ -42,9 +42,7 @@ class Model(NamedTuple):
     q: Array  # float64[concept, need, action]
     variance: Array  # float64[concept, action] of the targets, in the mean over the needs
     wellbeing: Array  # float64[concept, point, action], with no points if levels are not planned for
-    margin: (
-        Array  # float64[concept, action]: it cannot tell an action from the best if it is nearer than this
-    )
+    margin: Array  # float64[concept, action]: one that is nearer than this to the best is drawn too
     roles: Roles
     scales: Scales
 

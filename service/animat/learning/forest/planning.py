@@ -83,19 +83,15 @@ def blend(outlook: Outlook, targets: Array, tree_q: Array, tuning: Tuning) -> Ar
 def deepen(outlook: Outlook, gap: float, tuning: Tuning) -> Array:
     """Plans with the old trees' values held fixed. This finds the differences that the next trees must show."""
     situations, q, endless = outlook.situations, outlook.q, is_endless(outlook)
-    rewards, tolerance = (
-        cell_sums(situations, outlook.rewards),
-        tuning.settled * gap / horizon(outlook.discount),
-    )
+    rewards = cell_sums(situations, outlook.rewards)
+    tolerance = tuning.settled * gap / horizon(outlook.discount)
     for _ in range(sweeps_for(situations, tuning.sweeps)):
-        earlier, q = (
-            q,
-            blend(
-                outlook,
-                cell_targets(situations, rewards, q, outlook.discount, outlook.ceiling),
-                outlook.q,
-                tuning,
-            ),
+        earlier = q
+        q = blend(
+            outlook,
+            cell_targets(situations, rewards, q, outlook.discount, outlook.ceiling),
+            outlook.q,
+            tuning,
         )
         if has_settled(earlier, q, tolerance, endless):
             break

@@ -22,11 +22,9 @@ def find_roles(
     old, count, rows = previous.roles, len(previous.roles.usable), len(experience.action)
     columns, chance = influence.transpose(experience, count), chance_after(rows, tuning)
     standing = influence.find_influenced(columns, old.proven, old.explaining, sensed, chance / max(1, count))
-    influenced, proven, explaining = (
-        np.empty(count, np.bool_),
-        np.empty(count, np.bool_),
-        old.explaining.copy(),
-    )
+    influenced = np.empty(count, np.bool_)
+    proven = np.empty(count, np.bool_)
+    explaining = old.explaining.copy()
     on, changes = influence.ones(columns.before), influence.ones(columns.changed)
     seen, still, slow, others = on.copy(), influenced.copy(), influenced.copy(), influenced.copy()
     for feature in range(count):
@@ -38,10 +36,8 @@ def find_roles(
     # whole episode, such as a goal, is seen once in each. But no slow feature has it in a world with drifting noise.
     drifts = influence.change_by_themselves(columns, slow, chance)
     length = episode_length(experience, mask_of(still))
-    usable, trial = (
-        np.zeros(count, np.bool_),
-        trial_of(experience, previous, outlook, slow, chance / max(1, count), tuning),
-    )
+    usable = np.zeros(count, np.bool_)
+    trial = trial_of(experience, previous, outlook, slow, chance / max(1, count), tuning)
     for feature in range(sensed):
         sightings = seen[feature] / (length if still[feature] else 1.0)
         usable[feature] = sightings < tuning.enough and not (drifts and slow[feature])

@@ -61,7 +61,7 @@ EXPERIENCE = Table("forest_experience", ("id",), {"format": int, "steps": bytes}
 FOREST_SCHEMA = (FOREST_STATE, FEATURE, NODE, ACTION_PART, DOUBT, WELLBEING, CHOICE, EXPERIENCE)
 
 
-def model_rows(model: Model, features: Features, tuning: Tuning) -> Tables:
+def model_rows(model: Model, features: Features, discount: float, tuning: Tuning) -> Tables:
     """All that changes only when a consolidation takes effect."""
     trees, splits = model.trees, model.trees.feature != LEAF
     texts = objects([feature.text for feature in features.each])
@@ -105,7 +105,7 @@ def model_rows(model: Model, features: Features, tuning: Tuning) -> Tables:
         },
         DOUBT.name: doubt_rows(model),
         WELLBEING.name: {"concept_id": np.arange(len(grids)), "grid": objects(grids)},
-        CHOICE.name: _choice_rows(model, tuning),
+        CHOICE.name: _choice_rows(model, discount, tuning),
     }
 
 
@@ -119,9 +119,9 @@ def doubt_rows(model: Model) -> Rows:
     }
 
 
-def _choice_rows(model: Model, tuning: Tuning) -> Rows:
+def _choice_rows(model: Model, discount: float, tuning: Tuning) -> Rows:
     """For the view `best_actions`, where levels are planned for and the highest Q-value need not be the choice."""
-    choices = choices_by_need(model, tuning)
+    choices = choices_by_need(model, discount, tuning)
     concept, need = np.indices(choices.shape).reshape(2, -1)
     return {"concept_id": concept, "need_id": need, "action_id": choices.ravel()}
 

@@ -44,10 +44,8 @@ def plain_mean(values: Array, count: int) -> float:
 def note_step(brain: Brain, slot: int, scratch: Scratch) -> float:
     """Lowers the hopes that a remembered step has tested. Returns its error, in the mean over the needs."""
     experience, needs_count = brain.experience, brain.experience.rewards.shape[1]
-    error, gain = (
-        plain_mean(experience.rewards[slot], needs_count),
-        brain.hopes.restart[0] * (not experience.died[slot]),
-    )
+    error = plain_mean(experience.rewards[slot], needs_count)
+    gain = brain.hopes.restart[0] * (not experience.died[slot])
     if not experience.terminal[slot]:
         perceive(brain.model, experience.after[slot], scratch)
         find_hopes(brain.hopes, experience.after[slot], brain.tuning, scratch.hope)
@@ -134,10 +132,8 @@ def decide(brain: Brain, memory: Array, features: Array, scratch: Scratch, ticks
 @lean
 def take_tick(brain: Brain, memory: Array, scratch: Scratch, ticks: Ticks, row: int) -> None:
     earlier, depth = memory[FEATURES:], int(brain.settings[0]["memory"])
-    features, remembers = (
-        scratch.features[: len(earlier)],
-        ticks.learns[row] and ticks.feedback[row] != UNREWARDED,
-    )
+    features = scratch.features[: len(earlier)]
+    remembers = ticks.learns[row] and ticks.feedback[row] != UNREWARDED
     recall(
         ticks.readings[row], brain.readings, earlier, ticks.previous[row], len(scratch.worth), depth, features
     )

@@ -21,9 +21,7 @@ from animat.learning.tuning import Tuning
 class Trial(NamedTuple):
     """What a feature that the animat cannot influence is tested against."""
 
-    targets: (
-        Array  # [row, need], by values that know only influenced features. Others would confirm each other
-    )
+    targets: Array  # [row, need], by influenced features alone. Others would confirm each other
     earlier: Array  # [row]: the one before it in its episode, or -1
     stretches: Array  # [row]: numbers runs of steps that may go together
     slow: Array  # bool[feature]
@@ -64,10 +62,8 @@ def admit_explaining(
     before, actions, groups, chance = experience.before, experience.action, outlook.groups, trial.chance
     for need in range(trial.targets.shape[1]):
         rewards, targets = column_of(outlook.rewards, need), column_of(trial.targets, need)
-        sizes, signs = (
-            residuals(rewards, groups),
-            np.sign(residuals(rewards, np.zeros(len(rewards), np.int64))),
-        )
+        sizes = residuals(rewards, groups)
+        signs = np.sign(residuals(rewards, np.zeros(len(rewards), np.int64)))
         # Signs come first, since a few large rewards would drown the others.
         if find_explaining(before, actions, candidates, residuals(signs, groups), groups, chance, explaining):
             continue
@@ -142,10 +138,8 @@ def still_matters(feature: int, experience: Experience, model: Model, outlook: O
     for situation, features in enumerate(without):
         features[feature >> 6] &= ~(1 << (feature & 63))
         keys[situation] = digest(features, usable)
-    on, row_situation = (
-        feature_column(experience, feature),
-        pick(situations.cell_situation, situations.row_cell),
-    )
+    on = feature_column(experience, feature)
+    row_situation = pick(situations.cell_situation, situations.row_cell)
     places = pick(number(keys)[0], row_situation)
     if variance(residuals(on, places * actions + experience.action)) < variance(on) / 2:
         places = pick(leaves_of(model.trees, without)[:, 0].copy(), row_situation)
