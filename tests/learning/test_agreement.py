@@ -66,4 +66,4 @@ def test_where_places_look_alike_it_draws_within_the_margins_and_says_so(shared_
         own = np.array(
             [weights.get(concept, 0) * np.array(values) for concept, name, *values in rows if name == action]
         )
-        assert own.sum(axis=0) == pytest.approx([why.needs["energy"].q[action], why.margin[action]])
+        assert own.sum(axis=0) == pytest.approx([why.needs["reward"].q[action], why.margin[action]])

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from animat.learning.change import change_point
+from animat.learning.experience import Experience
 from animat.learning.forest.explanation import makes_a_difference
-from animat.learning.hindsight import robust_scores
+from animat.learning.hindsight import robust_scores, stickiness
 from animat.learning.significance import chi_squared_bound, g_statistic
 from animat.learning.tuning import Tuning
 from animat_client import Category
@@ -50,6 +51,16 @@ def test_steps_that_go_together_count_as_one():
     once, tenfold = (robust_scores(values.repeat(n), 0 * rows.repeat(n), rows.repeat(n)) for n in (1, 10))
     assert once == pytest.approx(tenfold)
     assert once == pytest.approx(values.sum() ** 2 / (values**2).sum())
+
+
+@pytest.mark.parametrize(("walls", "least", "most"), [(True, 0.7, 1), (False, 0, 0.05)])
+def test_a_stall_repeats_at_a_wall_but_not_on_ice(walls, least, most):
+    chance, steps = np.random.default_rng(0), Experience.empty(1000, 1, 1, 3)
+    actions, stalled = steps.action, 1.0 * (chance.random(1000) < 0.4)
+    actions[:] = chance.integers(3, size=1000)
+    for row in range(1, 1000 * walls):
+        stalled[row] = max(stalled[row], stalled[row - 1] * (actions[row] == actions[row - 1]))
+    assert least <= stickiness(steps, actions.astype(int), stalled, np.arange(1000) - 1, Tuning()) <= most
 
 
 def changed_at(outcomes, slight=0.0):

@@ -21,9 +21,7 @@ class Experience(NamedTuple):
     terminal: Array  # bool[row]
     died: Array  # bool[row]: it terminated, and the rewards are the price of death
     stale: Array  # bool[row]: from before the world changed, so it does not count as having been explored
-    emptied: (
-        Array  # bool[row, need]: it lived on with the need at its worst, so the reward is only an upper bound
-    )
+    emptied: Array  # bool[row, need]: it lived on at the need's worst, so the reward is only an upper bound
     stated: Array  # bool[row]: the client gave the rewards, so they say nothing of the levels
     taught: Array  # bool[row]: the client said which action was taken
     step: Array  # int64[row]: its number in the animat's life, from 1

@@ -12,35 +12,77 @@ from animat.learning.kernels import Array, fold, inner, kernel
 from animat.learning.needs import horizon
 from animat.learning.outlook import Outlook, arrival_values, mean_over_needs, targets_of
 from animat.learning.significance import chance_after, chi_squared_bound
-from animat.learning.situations import number, paired
+from animat.learning.situations import Situations, digest, number, paired
 from animat.learning.tuning import Tuning
 
 SHORTFALL, WEIGHT, VARIANCE = range(3)
 
 
 @inner
-def retry_shortfalls(outlook: Outlook, earlier: Array, tuning: Tuning) -> Array:
+def luck_of_arrivals(outlook: Outlook) -> Array:
+    situations = outlook.situations
+    futures = arrival_values(situations, mean_over_needs(outlook.q), outlook.ceiling)
+    fates = np.empty(len(situations.row_cell))
+    for row, arrival in enumerate(situations.row_arrival):
+        fates[row] = outlook.discount * futures[arrival, 0]
+    return residuals(fates, situations.row_cell)
+
+
+@inner
+def retry_shortfalls(situations: Situations, luck: Array, earlier: Array, tuning: Tuning) -> Array:
     """Whether an action that is soon tried again leads somewhere worse than a first try, as at an unsensed wall.
 
     Indexed [cell, column]. Over any cells, the sum of SHORTFALL over that of WEIGHT is by how much. The sum of VARIANCE
     is that of SHORTFALL if it does not.
     """
-    situations, fates, retried = outlook.situations, np.empty(len(earlier)), np.empty(len(earlier))
-    futures = arrival_values(situations, mean_over_needs(outlook.q), outlook.ceiling)
+    retried = np.empty(len(earlier))
     for row, cell in enumerate(situations.row_cell):
         previous = earlier[row]
         for _ in range(int(tuning.soon)):
             if previous >= 0 and situations.row_cell[previous] != cell:
                 previous = earlier[previous]
         retried[row] = previous >= 0 and situations.row_cell[previous] == cell
-        fates[row] = outlook.discount * futures[situations.row_arrival[row], 0]
-    luck, again = residuals(fates, situations.row_cell), residuals(retried, situations.row_cell)
-    sums = np.zeros((len(situations.cell_rows), 3))
+    again, sums = residuals(retried, situations.row_cell), np.zeros((len(situations.cell_rows), 3))
     for row, cell in enumerate(situations.row_cell):
         sums[cell, SHORTFALL] -= luck[row] * again[row]
         sums[cell, WEIGHT] += again[row] ** 2
         sums[cell, VARIANCE] += (luck[row] * again[row]) ** 2
     return sums
+
+
+@inner
+def stalled_steps(experience: Experience, influenced: Array) -> Array:
+    """1 for each step that changed none of the features in this mask."""
+    stalled = np.empty(len(experience.action))
+    for row, terminal in enumerate(experience.terminal):
+        same = digest(experience.before[row], influenced) == digest(experience.after[row], influenced)
+        stalled[row] = same and not terminal
+    return stalled
+
+
+@inner
+def stickiness(experience: Experience, cells: Array, stalled: Array, earlier: Array, tuning: Tuning) -> float:
+    """A lower bound on the share of its chance to get on that an action loses, if it has just stalled.
+
+    The share is 1 at an unsensed wall and 0 on ice. It is one figure for the world, so a few retries anywhere show it.
+    """
+    retried = np.empty(len(earlier))
+    for row, previous in enumerate(earlier):
+        same = previous >= 0 and experience.action[previous] == experience.action[row]
+        retried[row] = same and stalled[previous] > 0
+    beyond, again, sums = residuals(stalled, cells), residuals(retried, cells), np.zeros((cells.max() + 1, 4))
+    for row, cell in enumerate(cells):
+        sums[cell, 0] += 1
+        sums[cell, 1] += stalled[row]
+        sums[cell, 2] += again[row] ** 2
+        sums[cell, 3] += again[row] * beyond[row]
+    excess = most = variance = 0.0
+    for cell in range(len(sums)):
+        rows, stalls, weight = sums[cell, 0], sums[cell, 1], sums[cell, 2]
+        if 0 < stalls < rows:
+            excess, most = excess + sums[cell, 3], most + weight * (1 - stalls / rows)
+            variance += weight * stalls * (1 - stalls / rows) / (rows - 1)
+    return min(1.0, max(0.0, excess - tuning.aliased * variance**0.5) / most) if most else 0.0
 
 
 @inner

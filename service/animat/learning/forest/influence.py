@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from animat.learning.experience import Experience
-from animat.learning.kernels import Array, inner, lean, lowest_bit, popcount
+from animat.learning.kernels import Array, inner, lean, lowest_bit, mask_of, popcount
 from animat.learning.significance import chi_squared_bound, g_statistic
 
 STILL, CHANGING, INFLUENCED, PROVEN = range(4)  # a feature's standing
@@ -21,8 +21,9 @@ class BitColumns(NamedTuple):
 
 
 @inner
-def transpose(experience: Experience, features: int) -> BitColumns:
-    words = (len(experience.action) + 63) // 64
+def transpose(experience: Experience, wanted: Array) -> BitColumns:
+    """The columns of features that are not `wanted` stay empty."""
+    words, features, mask = (len(experience.action) + 63) // 64, len(wanted), mask_of(wanted)
     columns = BitColumns(
         np.zeros((features, words), np.int64),
         np.zeros((features, words), np.int64),
@@ -34,9 +35,9 @@ def transpose(experience: Experience, features: int) -> BitColumns:
         columns.taken[action, place] |= bit
         columns.going_on[0, place] |= bit * going_on
         for word in range(experience.before.shape[1]):
-            bits = experience.before[row, word]
+            bits, after = experience.before[row, word] & mask[word], experience.after[row, word] & mask[word]
             mark(columns.before, word, bits, place, bit)
-            mark(columns.changed, word, (bits ^ experience.after[row, word]) * going_on, place, bit)
+            mark(columns.changed, word, (bits ^ after) * going_on, place, bit)
     return columns
 
 
@@ -132,6 +133,17 @@ def find_influenced(
     while new.any():
         admit(columns, as_causes(columns, new), False, chance, standing, new)
     return standing
+
+
+@inner
+def steered(experience: Experience, influenced: Array, chance: float) -> Array:
+    """Those of the influenced features that go back to actions, not just to a feature that explains rewards."""
+    result, none = influenced.copy(), np.zeros(len(influenced), np.bool_)
+    for feature, standing in enumerate(
+        find_influenced(transpose(experience, influenced), none, none, len(none), chance)
+    ):
+        result[feature] = standing >= INFLUENCED
+    return result
 
 
 @inner

@@ -20,7 +20,7 @@ def find_roles(
 ) -> Roles:
     """Features after the first `sensed` are recalled. They count only where they explain something."""
     old, count, rows = previous.roles, len(previous.roles.usable), len(experience.action)
-    columns, chance = influence.transpose(experience, count), chance_after(rows, tuning)
+    columns, chance = influence.transpose(experience, np.ones(count, np.bool_)), chance_after(rows, tuning)
     standing = influence.find_influenced(columns, old.proven, old.explaining, sensed, chance / max(1, count))
     influenced = np.empty(count, np.bool_)
     proven = np.empty(count, np.bool_)
