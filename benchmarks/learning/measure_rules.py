@@ -33,6 +33,7 @@ RULES = {
     "Margins": {"tie": 0},
     "Late credit": {"trace": 0},
     "Planning for levels": {"level_values": 0},
+    "Wariness of death": {"caution": 0, "daring": 1},
     "Change detection": {"evidence": inf},
     "Benefit of the doubt": {"enough": 1, "chance": Tuning().chance * Tuning().enough},
     "Audition": {"audition": 0},
@@ -44,6 +45,7 @@ OTHERS = {
     "Chain": lambda seed: pitfalls.score_after(pitfalls.Chain, 1000, seed),
     "Late reward": lambda seed: pitfalls.score_after(lambda: pitfalls.Umbrella(False), 12_000, seed),
     "Swap": lambda seed: swap(3000, seed, budget=5000)["ticks"],
+    "Deaths": lambda seed: pitfalls.lethal_game(seed)["deaths per 1,000, last 400 frames"],
     "Lessons": lambda seed: teaching.after_lessons(teaching.CLIFF(seed), 50, 1),
 }
 

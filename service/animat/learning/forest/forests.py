@@ -20,7 +20,7 @@ def grow_forest(
 ) -> tuple[Trees, Array]:
     """The trees, best first, and the Q-values by situation that they were grown on.
 
-    Once situations are familiar, only the best is kept, which is easier to read.
+    Once situations are familiar, only the best is kept, which is easier to read. Lessons make them so sooner.
     """
     situations, importance = outlook.situations, previous.roles.importance
     q = planning.deepen(outlook, previous.scales.gap, tuning)
@@ -33,7 +33,8 @@ def grow_forest(
         grown.append(
             growth.grow(cells, q.shape[2], foresight, tuning.jitter * (tree > 0), dearness, random, tuning)
         )
-    familiar = len(situations.row_cell) > tuning.familiar * len(situations.cell_rows)
+    evidence = len(situations.row_cell) + tuning.imitation * cells.taught.sum()
+    familiar = evidence > tuning.familiar * len(situations.cell_rows)
     return join_best(grown, 1 if familiar else len(grown), candidates, tuning), q
 
 

@@ -89,6 +89,30 @@ def count_rewards(values: Values, deciding: Array, action: int, rewards: Array) 
 
 
 @lean
+def is_correction(q: Array, lesson: int) -> bool:
+    """Whether another action has a higher value than the one that a teacher took."""
+    for action in range(q.shape[1]):
+        if plain_mean(q[:, action], len(q)) > plain_mean(q[:, lesson], len(q)):
+            return True
+    return False
+
+
+@lean
+def hasten(brain: Brain, corrected: bool) -> None:
+    """A surprise brings the next consolidation forward at once, and a correction to the quickest pace."""
+    state, tuning = brain.state[0], brain.tuning
+    since = state["remembered"] - state["surveyed"]
+    slight = tuning.small_error * brain.hopes.prospects.scale
+    if state["surprise"] ** 2 > tuning.surprise**2 * state["error"] * since + slight**2:
+        wait = 0
+    elif corrected:
+        wait = max(0, int(tuning.quickest_pace * (state["steps"] - state["changed_at"])) - since)
+    else:
+        return
+    state["due"] = min(state["due"], max(state["steps"] + wait, state["earliest"]))
+
+
+@lean
 def learn(brain: Brain, memory: Array, features: Array, scratch: Scratch, ticks: Ticks, row: int) -> None:
     state, experience, tuning = brain.state[0], brain.experience, brain.tuning
     slot = state["remembered"]
@@ -108,12 +132,8 @@ def learn(brain: Brain, memory: Array, features: Array, scratch: Scratch, ticks:
         ticks.previous[row],
         experience.rewards[slot],
     )
-    expected = (
-        state["error"] * (state["remembered"] - state["surveyed"])
-        + (tuning.small_error * brain.hopes.prospects.scale / tuning.surprise) ** 2
-    )
-    if state["surprise"] ** 2 > tuning.surprise**2 * expected and not state["reading"]:
-        state["due"] = min(state["due"], max(state["steps"], state["earliest"]))
+    if not state["reading"]:
+        hasten(brain, ticks.taught[row] and is_correction(scratch.q, ticks.previous[row]))
 
 
 @lean
