@@ -1,6 +1,6 @@
 """`make bench-learning`: measures the default learner, and sets it beside the peers' stored results.
 
-Usage: python -m benchmarks.learning.measure_ours [tasks] [held-out] [fresh] [solved] [pitfalls] [abilities].
+Usage: python -m benchmarks.learning.measure_ours [tasks] [held-out] [further] [solved] [pitfalls] [abilities].
 Without arguments it runs all parts.
 """
 
@@ -12,7 +12,7 @@ from itertools import product
 from statistics import geometric_mean, median
 
 from benchmarks.learning.abilities import ABILITIES
-from benchmarks.learning.fresh_tasks import FRESH_TASKS
+from benchmarks.learning.further_tasks import FURTHER_TASKS
 from benchmarks.learning.held_out import HELD_OUT
 from benchmarks.learning.optimality import GOOD, POOR, nearness
 from benchmarks.learning.ours import Ours
@@ -23,15 +23,15 @@ from benchmarks.learning.tasks import TASKS, Task
 from benchmarks.reporting import in_parallel, report
 
 PEERS = ["dqn", "ppo", "xcsf", "tabular"]
-FRESH_WORLDS = range(1000, 1200)  # the defaults were chosen on worlds 0 to 299
+FRESH_WORLDS = range(2000, 2200)  # the defaults were chosen on worlds below these
 ONE_SEED = {"memory over 5 million ticks"}  # it measures sizes, which hardly vary
 
 
 def run_task(name: str, seed: int) -> dict:
-    task = (TASKS | HELD_OUT | FRESH_TASKS)[name]
+    task = (TASKS | HELD_OUT | FURTHER_TASKS)[name]
     agent = Ours(task, seed)
     run = measure(agent, task, seed)
-    if run.ticks and name not in FRESH_TASKS:
+    if run.ticks and name not in FURTHER_TASKS:
         agent.train_for(10 * run.ticks - run.curve[-1][0])
     return asdict(run) | {"later_score": Evaluator(task, seed).score(agent)}
 
@@ -78,8 +78,8 @@ def against_peers(table: str, tasks: dict[str, Task]) -> None:
     report(table, header, rows, results)
 
 
-def on_fresh_tasks() -> None:
-    results = run_tasks(FRESH_TASKS)
+def on_further_tasks() -> None:
+    results = run_tasks(FURTHER_TASKS)
     rows = [
         [
             name,
@@ -88,9 +88,9 @@ def on_fresh_tasks() -> None:
             our_ticks(results[name], task.budget)[1],
             " ".join(str(run["ticks"] or "never") for run in results[name]),
         ]
-        for name, task in FRESH_TASKS.items()
+        for name, task in FURTHER_TASKS.items()
     ]
-    report("learning-fresh", ["Task", "Target", "Budget", "Median ticks", "Each seed"], rows, results)
+    report("learning-further", ["Task", "Target", "Budget", "Median ticks", "Each seed"], rows, results)
 
 
 def run_solved_world(seed: int) -> dict:
@@ -142,7 +142,7 @@ if __name__ == "__main__":
     parts = {
         "tasks": partial(against_peers, "learning-tasks", TASKS),
         "held-out": partial(against_peers, "learning-held-out", HELD_OUT),
-        "fresh": on_fresh_tasks,
+        "further": on_further_tasks,
         "solved": on_solved_worlds,
         "pitfalls": partial(experiments, "learning-pitfalls", PITFALLS),
         "abilities": partial(experiments, "learning-abilities", ABILITIES),

@@ -12,6 +12,7 @@ from animat.learning.tuning import Tuning
 from benchmarks.learning import pitfalls, teaching
 from benchmarks.learning.abilities import swap, ticks_needed
 from benchmarks.learning.optimality import GOOD, nearness
+from benchmarks.learning.practice_worlds import PRACTICE_TASKS
 from benchmarks.learning.solved_worlds import generate
 from benchmarks.learning.tasks import TASKS
 from benchmarks.reporting import in_parallel, report
@@ -23,7 +24,7 @@ TRIED = {
     name: replace(task, budget=BUDGETS.get(name, 10_000), episodes=max(30, task.episodes // 3))
     for name, task in TASKS.items()
     if name != "taxi-noise"
-}
+} | PRACTICE_TASKS
 RULES = {
     "None": {},
     "Hope for the untried": {"hope": 0},
@@ -36,6 +37,7 @@ RULES = {
     "Wariness of death": {"caution": 0, "daring": 1},
     "Change detection": {"evidence": inf},
     "Benefit of the doubt": {"enough": 1, "chance": Tuning().chance * Tuning().enough},
+    "Crowding": {"crowded": inf},
     "Audition": {"audition": 0},
     "Several trees": {"trees": 1},
     "Favour for earlier features": {"foresight": 0},

@@ -1,5 +1,10 @@
-"""`make bench-paper`: the experiment of Mäkeläinen, Torén and Strannegård (2018), with its Figures 4 and 5."""
+"""`make bench-paper`: the experiment of Mäkeläinen, Torén and Strannegård (2018), with its Figures 4 and 5.
 
+Usage: python -m benchmarks.paper.experiment [AGENT ...]. Agents that are not named keep their stored runs.
+"""
+
+import json
+import sys
 from functools import partial
 from itertools import product
 
@@ -8,7 +13,7 @@ import numpy as np
 
 from animat_client.worlds.cat import CatWorld
 from benchmarks.paper.agents import Animat, Dqn, QLearner, Random
-from benchmarks.reporting import DOCS, in_parallel, report
+from benchmarks.reporting import DOCS, RESULTS, in_parallel, report
 
 RUNS, EPISODES, EPISODE_TICKS, TESTS, TEST_TICKS = 20, 30, 200, 20, 100
 SHOWN_AT = [1000, 3000, EPISODES * EPISODE_TICKS]
@@ -79,8 +84,10 @@ def plot(curves: dict[str, np.ndarray]) -> None:
 
 
 def main() -> None:
-    runs = np.array(in_parallel(experiment, product(AGENTS, range(1, RUNS + 1))))
-    curves, rows = dict(zip(AGENTS, runs.reshape(len(AGENTS), RUNS, EPISODES, 2), strict=True)), []
+    chosen, rows = sys.argv[1:] or list(AGENTS), []
+    runs = np.array(in_parallel(experiment, product(chosen, range(1, RUNS + 1))))
+    curves = {name: np.array(own) for name, own in json.loads((RESULTS / "paper.json").read_text()).items()}
+    curves |= zip(chosen, runs.reshape(len(chosen), RUNS, EPISODES, 2), strict=True)
     for name, own in curves.items():
         shown = own[:, [ticks // EPISODE_TICKS - 1 for ticks in SHOWN_AT]]
         means, errors = shown.mean(axis=0), shown.std(axis=0, ddof=1) / RUNS**0.5

@@ -1,10 +1,14 @@
 """Small worlds on which a learner can go wrong. `make bench-learning` runs each on five seeds, and the slow ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from benchmarks.embedded import Embedded
 from benchmarks.learning import pitfalls, teaching
+from benchmarks.learning.abilities import ticks_needed
+from benchmarks.learning.practice_worlds import PRACTICE_TASKS
 
 
 @pytest.mark.parametrize("changes", [{}, {"offset": 1e6}], ids=str)
@@ -56,6 +60,24 @@ def test_a_late_reward_is_credited_to_the_first_action():
 )
 def test_lessons_give_the_teachers_policy(pupil, best):
     assert teaching.after_lessons(pupil(1), 50, 3) == best
+
+
+def test_a_rule_of_a_present_and_a_recalled_category_is_found():
+    match = PRACTICE_TASKS["match"]
+    assert np.median([ticks_needed(replace(match, budget=2000), seed) for seed in (1, 2, 3)]) < 2000
+
+
+def test_a_correction_is_taken_in_soon_after_a_long_calm():
+    animat = Embedded(["usual", "new"], ["left", "right"], seed=1)
+    life = animat.sessions()
+    life.tick({"usual"})
+    for _ in range(3000):
+        life.tick({"usual"}, None, 0.0, taken="left")
+    life.tick({"new"}, None, 0.0, taken="left")
+    for _ in range(300):
+        life.tick({"new"}, None, 0.0, taken="right")
+    trial = animat.sessions(learn=False)
+    assert [trial.tick({seen}) for seen in ("usual", "new")] == [0, 1]
 
 
 def test_practice_improves_on_a_teacher():

@@ -21,6 +21,7 @@ class Tuning(NamedTuple):
     small_error: float = 0.05  # of the rewards' variance or range: less is not worth a search or a surprise
     audition: float = 100.0  # steps per reading for which trees may try them all, where there is no future
     strictness: float = 3.0  # what the price of a split has gained at the end of that, in multiples of itself
+    crowded: float = 0.65  # the share of readings that must matter, for the rest to count too
 
     # Trees
     trees: float = 8.0

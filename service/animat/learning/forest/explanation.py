@@ -5,7 +5,7 @@ import numpy as np
 from animat.learning.forest.influence import BitColumns
 from animat.learning.groups import group_sizes, group_sums, residuals, sort_by_group
 from animat.learning.kernels import Array, inner, lean, lowest_bit, popcount, set_bit
-from animat.learning.significance import chi_squared_bound
+from animat.learning.significance import chi_squared_bound, g_statistic
 
 MAX_PAIR_WORDS = 64  # the search over pairs reads this many words of the latest steps
 
@@ -110,8 +110,6 @@ def best_pair(before: Array, high: Array, low: Array) -> tuple[int, int, float]:
         p = (in_high[first] + in_low[first]) / rows
         for second in range(first):
             q = (in_high[second] + in_low[second]) / rows
-            if min(p, 1 - p) * min(q, 1 - q) * min(highs, lows) < 3:
-                continue  # too few steps for the test to hold
             both_high = both_low = 0
             for word in words:
                 both = before[first, word] & before[second, word]
@@ -124,6 +122,10 @@ def best_pair(before: Array, high: Array, low: Array) -> tuple[int, int, float]:
             variance = p * (1 - p) * q * (1 - q) + covariance * ((1 - 2 * p) * (1 - 2 * q) - covariance)
             if variance > 1e-9:
                 score = (mean_high - mean_low) ** 2 / (variance * (1 / highs + 1 / lows))
+                if score > best[2] and min(p, 1 - p) * min(q, 1 - q) * min(highs, lows) < 3:
+                    # With so few steps, the score overstates. The two being on together must also show by itself.
+                    together = float(both_high + both_low)
+                    score = min(score, g_statistic(float(both_high), together, float(highs), float(rows)))
                 if score > best[2]:
                     best = first, second, score
     return best

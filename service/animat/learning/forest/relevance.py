@@ -36,7 +36,7 @@ def find_roles(
     # whole episode, such as a goal, is seen once in each. But no slow feature has it in a world with drifting noise.
     drifts = influence.change_by_themselves(columns, slow, chance)
     length = episode_length(experience, mask_of(still))
-    usable = np.zeros(count, np.bool_)
+    usable, known = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     trial = trial_of(experience, previous, outlook, slow, chance / max(1, count), tuning)
     for feature in range(sensed):
         sightings = seen[feature] / (length if still[feature] else 1.0)
@@ -50,8 +50,22 @@ def find_roles(
     if others.any():
         admit_explaining(experience, columns, outlook, trial, mask_of(others), explaining, tuning)
     for feature in range(count):
-        usable[feature] |= influenced[feature] or explaining[feature]
+        known[feature] = influenced[feature] or explaining[feature]
+    crowded = is_crowded(experience, known, sensed, tuning)
+    for feature in range(count):
+        usable[feature] |= known[feature] or (crowded and feature < sensed)
     return Roles(influenced, proven, explaining, usable, old.importance)
+
+
+@inner
+def is_crowded(experience: Experience, known: Array, sensed: int, tuning: Tuning) -> bool:
+    """Whether most readings matter, and situations seldom recur. The tests are then weak, and would save little."""
+    if np.count_nonzero(known[:sensed]) < tuning.crowded * sensed:
+        return False
+    mask, keys = mask_of(known), np.empty(len(experience.action), np.int64)
+    for row in range(len(keys)):
+        keys[row] = digest(experience.before[row], mask)
+    return bool(len(number(keys)[1]) * tuning.familiar > len(keys))
 
 
 @inner

@@ -91,10 +91,10 @@ def count_rewards(values: Values, deciding: Array, action: int, rewards: Array) 
 @lean
 def is_correction(q: Array, lesson: int) -> bool:
     """Whether another action has a higher value than the one that a teacher took."""
+    beaten = False
     for action in range(q.shape[1]):
-        if plain_mean(q[:, action], len(q)) > plain_mean(q[:, lesson], len(q)):
-            return True
-    return False
+        beaten |= plain_mean(q[:, action], len(q)) > plain_mean(q[:, lesson], len(q))
+    return beaten
 
 
 @lean

@@ -1,10 +1,11 @@
-"""Tasks that played no part in choosing the learner's defaults, to show whether those carry over."""
+"""Tasks of other kinds, on which no peer is run."""
 
 from functools import partial
 
 import numpy as np
 from gymnasium.wrappers import TimeLimit
 
+from benchmarks.learning.practice_worlds import PRACTICE_TASKS
 from benchmarks.learning.tasks import Task, gym
 from benchmarks.learning.worlds import Flags, Maze, Quiz, cut, minigrid_view, multiplexer, one_hot
 
@@ -33,7 +34,7 @@ MOUNTAIN_CAR = gym("MountainCar-v0", cut([-1.2, -0.07], [0.6, 0.07], 15))
 LAKE = gym("FrozenLake8x8-v1", one_hot(8, 8), 16)
 EMPTY_ROOM = gym("minigrid:MiniGrid-Empty-Random-6x6-v0", minigrid_view, agent_view_size=5)
 
-FRESH_TASKS = {
+FURTHER_TASKS = PRACTICE_TASKS | {
     "multiplexer-37": Task(partial(multiplexer, 5), 0.9, 0.98, 20_000, 2000, 0.9),
     "parity of 3 among 16": Task(
         partial(Quiz, 16, lambda bits: bits[[2, 7, 11]].sum() % 2), 0.9, 0.98, 20_000, 1000, 0.9
