@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from animat.learning.change import change_point
+from animat.learning.change import change_point, refuted
 from animat.learning.experience import Experience
 from animat.learning.forest.explanation import makes_a_difference
 from animat.learning.hindsight import robust_scores, stickiness
@@ -99,3 +99,13 @@ def test_only_the_steps_that_a_change_contradicts_are_forgotten():
     rewards = [step.rewards[0] for step in animat.learner.remembered(0, 1500)]
     assert set(rewards) == {5, -1}
     assert rewards.count(5) > 700
+
+
+@pytest.mark.parametrize(
+    ("since", "forgotten"), [([(0, -1)], [0, 1]), ([(0, -1), (1, 1)], []), ([(2, 5)], [2])]
+)
+def test_a_reward_that_no_longer_comes_is_forgotten_in_all_groups_that_had_it(since, forgotten):
+    groups, rewards = np.array([(0, 1), (1, 1), (2, 0), (3, 1), (3, 0), *since]).T
+    steps = Experience.empty(len(groups), 1, 1, 1)
+    steps.rewards[:, 0] = rewards
+    assert np.flatnonzero(refuted(steps, groups, np.arange(len(groups)) < 5)).tolist() == forgotten

@@ -89,6 +89,23 @@ def outdated(
     return gone, news
 
 
+def refuted(experience: Experience, groups: Array, stale: Array) -> Array:
+    """The stale rows of groups where an action always had one reward, if it has had that in none of them since.
+
+    So what a change showed in some places holds in all that were alike, though the animat now avoids them.
+    """
+    rewards, old = experience.rewards, np.flatnonzero(stale)
+    slight = SLIGHT * np.ptp(rewards, axis=0) + np.finfo(float).tiny
+    grades = np.column_stack([experience.action, np.round((rewards - rewards.min(axis=0)) / slight)])
+    outcome = np.unique(grades, axis=0, return_inverse=True)[1].ravel()
+    expected = np.full(groups.max() + 1, -1)
+    expected[groups[old]] = outcome[old]
+    expected[groups[old][outcome[old] != expected[groups[old]]]] = -1
+    tested = ~stale & (expected[groups] >= 0)
+    failed = np.setdiff1d(expected[groups[tested]], outcome[tested & (outcome == expected[groups])])
+    return np.asarray(stale & np.isin(expected[groups], failed))
+
+
 def forget(
     experience: Experience, outlook: Outlook, capacity: int, fully_seen: bool, tuning: Tuning
 ) -> tuple[Experience | None, int]:
@@ -100,11 +117,12 @@ def forget(
     gone, news = outdated(experience, outlook, fully_seen, tuning)
     if experience.rows <= capacity and not np.count_nonzero(gone):
         return None, 0
-    rows, stale, changed_at = np.flatnonzero(~gone), experience.stale.copy(), 0
+    stale, changed_at = experience.stale.copy(), 0
     places = outlook.groups // experience.allowed.shape[1]
     for row in np.flatnonzero(news).tolist():
         stale[:row] |= (experience.action[:row] == experience.action[row]) | (places[:row] == places[row])
         changed_at = int(experience.step[row])
+    rows = np.flatnonzero(~(gone | refuted(experience, outlook.groups, stale)) if gone.any() else ~gone)
     if len(rows) > capacity:
         rows = rows[thin_out(outlook.groups[rows], capacity * 3 // 4)]
     return experience._replace(stale=stale).select(rows), changed_at
