@@ -30,7 +30,7 @@ class Tuning(NamedTuple):
     worst_kept: float = 1.3  # times the best tree's cost
     familiar: float = 20.0  # steps per cell, from which one tree is enough, and margins narrow
     noise_prior: float = 2.0  # steps' worth of belief that all of a node's variance is noise
-    price_per_step: float = 0.03  # of the noise, for a split that changes no choice
+    price_per_step: float = 0.02  # of the noise, for a split that changes no choice
     imitation: float = 10.0  # the weight of a teacher's action in a split, against that of the values
 
     # Values
