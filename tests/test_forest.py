@@ -13,9 +13,7 @@ from animat.learning.forest.model import values_at
 from animat_client import Category, Number
 from animat_client.gym import attach
 from benchmarks.embedded import Embedded
-from benchmarks.learning.abilities import CAT, XOR
-from benchmarks.learning.ours import Ours
-from benchmarks.learning.protocol import Evaluator
+from benchmarks.learning.abilities import CAT, XOR, swap
 from benchmarks.servers import ServerProcess
 from tests.support import EmbeddedSession, cat_body, live_as_cat, stored, values_of
 
@@ -69,14 +67,7 @@ def test_death_is_no_way_out_of_a_need_that_only_decays():
 
 
 def test_it_relearns_when_the_lights_swap_meaning():
-    agent = Ours(CAT, seed=1)
-    agent.train_for(5000)
-    agent.env.unwrapped.swapped = True
-    agent.train_for(2000)
-    evaluator = Evaluator(CAT, seed=1)
-    for world in evaluator.worlds:
-        world.unwrapped.swapped = True
-    assert evaluator.score(agent) > CAT.target
+    assert np.median([swap(5000, seed, budget=3000)["ticks"] for seed in range(1, 6)]) <= 2000
 
 
 def test_a_concepts_counts_keep_up_with_those_of_its_parts():
